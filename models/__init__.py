@@ -1,0 +1,1 @@
+"""The shipped models and the demo clip; installed as ``facewire_models``."""

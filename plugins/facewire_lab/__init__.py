@@ -1,0 +1,1 @@
+"""The ``facewire lab`` plugins: experiments, and pages to see and mark models."""

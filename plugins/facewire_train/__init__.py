@@ -1,0 +1,1 @@
+"""The ``facewire train`` plugins: tools that make models."""

@@ -1,0 +1,22 @@
+"""Facewire's Python interface: track faces in frames, or subscribe to a running daemon."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tracker.errors import BadInput, FacewireError
+from tracker.results import Face, Gaze, Ispm, Pose, Result
+
+if TYPE_CHECKING:
+    from tracker.client import subscribe
+    from tracker.pipeline import Tracker
+
+__all__ = ["BadInput", "Face", "FacewireError", "Gaze", "Ispm", "Pose", "Result", "Tracker", "subscribe"]
+
+# A subscriber should not pay for loading the compiler, nor a tracker for loading ZeroMQ.
+_HOMES = {"Tracker": "tracker.pipeline", "subscribe": "tracker.client"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tracker' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

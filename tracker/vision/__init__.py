@@ -1,0 +1,1 @@
+"""The vision stages: functions of arrays that know nothing of sockets, clocks or cameras."""
