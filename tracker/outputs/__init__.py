@@ -1,0 +1,1 @@
+"""Avatar protocols: a pure encoder for each, and the sender that they share."""
