@@ -1,14 +1,139 @@
-"""The one way kernels are compiled: without the GIL, without Python's division checks, and cached on disk."""
+"""The one way kernels are compiled: without the GIL, without Python's division checks, and cached on disk.
 
+Numba's own cache misses edits to a callee, fails without a writable folder, trusts damaged files, and shares an
+index that two processes can corrupt. This one keeps a checksummed file per signature, in a private folder.
+"""
+
+import hashlib
+import inspect
+import logging
+import os
+import pickle
+import shutil
+import stat
+import sys
+import tempfile
+import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
+import platformdirs
+from numba.core import caching, compiler, config, runtime, serialize
+
+from tracker.files import replacing
+
+log = logging.getLogger(__name__)
 
 # Reordering sums lets loops vectorise. NaN and infinity keep their meaning, so that kernels can test for them.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_VISION = Path(__file__).parent
+_KEEP_UNUSED_SECONDS = 30 * 86400
+_DIGEST_BYTES = 32
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` with numba. It may be called from Python and from other kernels."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function)
+    compiled._cache = _KernelCache(function)
+    return compiled
+
+
+@cache
+def cache_folder() -> Path | None:
+    """Return the folder for kernels built from today's sources, or None if no private one can be written."""
+    user = os.getuid() if hasattr(os, "getuid") else None
+    homes: list[Callable[[], Path]] = [
+        lambda: Path(os.environ["NUMBA_CACHE_DIR"], "facewire"),
+        lambda: platformdirs.user_cache_path("facewire", appauthor=False) / "kernels",
+        lambda: Path(tempfile.gettempdir(), f"facewire-kernels-{user}"),
+    ]
+    for find_home in homes:
+        with suppress(KeyError, OSError, RuntimeError):
+            home = find_home()
+            if not home.is_absolute():  # an unexpanded "~"
+                continue
+            home.mkdir(0o700, parents=True, exist_ok=True)
+            found = home.lstat()
+            # Entries are machine code, so whoever can write here can run programs as this user.
+            if user is not None and (found.st_uid != user or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o022):
+                continue
+            folder = home / _digest_of_sources(_VISION)[:24]
+            folder.mkdir(0o700, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            _remove_unused(home, but=folder)
+            return folder
+    return None
+
+
+class _KernelCache(caching.NullCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        path = self._path(sig, target_context)
+        try:
+            stored = path.read_bytes() if path else b""
+        except OSError:
+            stored = b""
+        digest, body = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+        if hashlib.sha256(body).digest() != digest:
+            _announce_compiling()
+            return None
+        # Numba would load the whole compiler here, and SciPy with it. Running a kernel needs only the allocator.
+        runtime.rtsys.initialize(target_context)
+        return compiler.CompileResult._rebuild(target_context, *pickle.loads(body))
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        path = self._path(sig, cres.target_context)
+        if path is None or cres.library.has_dynamic_globals:  # such code holds this process's addresses
+            return
+        body = serialize.dumps(cres._reduce())
+        with suppress(OSError), replacing(path) as scratch:  # a full disk costs only the next start's time
+            scratch.write_bytes(hashlib.sha256(body).digest() + body)
+
+    def _path(self, sig: Any, target_context: Any) -> Path | None:
+        function, folder = self._function, cache_folder()
+        source = Path(inspect.getfile(function))
+        if folder is None or not source.is_file():
+            return None
+        closure = [cell.cell_contents for cell in function.__closure__ or ()]
+        key = (
+            _digest_of_sources(source.parent),
+            function.__module__,
+            function.__code__.co_firstlineno,
+            serialize.dumps(closure) if closure else None,
+            str(sig),
+            target_context.codegen().magic_tuple(),
+            config.BOUNDSCHECK,
+        )
+        return folder / f"{function.__name__.strip('<>')}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.kernel"
+
+
+@cache
+def _digest_of_sources(package: Path) -> str:
+    """Hash whatever a package's kernels may have frozen into them: their callees, constants and compiler."""
+    digest = hashlib.sha256(f"{sys.version} {numba.__version__} {np.__version__}".encode())
+    for path in [*sorted(package.glob("*.py")), _VISION.parent / "scheme.py"]:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def _remove_unused(home: Path, but: Path) -> None:
+    os.utime(but)
+    for folder in home.glob("[0-9a-f]" * len(but.name)):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _KEEP_UNUSED_SECONDS:
+                shutil.rmtree(folder)
+
+
+@cache
+def _announce_compiling() -> None:
+    if cache_folder():
+        log.info("compiling the tracker for this processor; this happens once and takes up to half a minute")
+    else:
+        log.warning("compiling the tracker, as on every start until NUMBA_CACHE_DIR names a writable folder")
