@@ -1,0 +1,88 @@
+"""What an avatar is given: the primary face, eased to rest when it is lost and back again when it is found."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tracker.results import Face, Gaze, Pose, Result
+from tracker.scheme import EXPRESSION_NAMES
+
+EASE_IN_SECONDS = 0.2
+
+Quaternion = tuple[float, float, float, float]  # x, y, z, w
+
+_REST = (Pose(0.0, 0.0, 0.0, 0.0, 0.0, 0.0), Gaze(0.0, 0.0), dict.fromkeys(EXPRESSION_NAMES, 0.0))
+
+
+@dataclass(slots=True)
+class Motion:
+    """One moment of an avatar, in the stream's frames and signs."""
+
+    pose: Pose  # from the rest pose, of the neck pivot
+    gaze: Gaze
+    weights: Mapping[str, float]  # in the order of scheme.EXPRESSION_NAMES
+    count: int = 0  # of the motions before this one
+    time_ns: int = 0  # Unix time; always later than the last motion's
+    tracked: bool = False
+    resting: bool = False  # the face is lost and the easing is over
+    size: tuple[int, int] = (0, 0)
+    faces: Sequence[Face] = ()  # as last seen, the primary face first
+
+
+class Easing:
+    """Turns results into motions that never jump when a face comes, goes or is exchanged for another."""
+
+    def __init__(self, ease_seconds: float) -> None:
+        self.ease_seconds = ease_seconds
+        self._last = self._origin = Motion(*_REST, count=-1)
+        self._subject: tuple[int, bool] | None = None
+        self._began_s = -math.inf
+
+    def step(self, result: Result | None, time_ns: int, clock_s: float) -> Motion:
+        """Return the next motion. No result counts as no face. `clock_s` is a monotonic clock."""
+        last = self._last
+        face, subject, faces, size = None, None, last.faces[:1], last.size
+        if result and result.faces:
+            face, faces, size = result.faces[0], result.faces, result.size
+            subject = (face.id, result.mirrored)
+        if subject != self._subject and last.count >= 0:
+            self._origin, self._began_s = last, clock_s
+        self._subject = subject
+
+        pose, gaze, weights = (face.relative_pose, face.gaze, face.expression) if face else _REST
+        duration = min(EASE_IN_SECONDS, self.ease_seconds) if face else self.ease_seconds
+        arrived = clock_s - self._began_s >= duration
+        if not arrived:
+            progress = (clock_s - self._began_s) / duration
+            share = progress * progress * (3 - 2 * progress)
+            origin = self._origin
+            pose = Pose(*(a + (b - a) * share for a, b in zip(origin.pose, pose, strict=True)))
+            gaze = Gaze(*(a + (b - a) * share for a, b in zip(origin.gaze, gaze, strict=True)))
+            weights = {name: a + (weights[name] - a) * share for name, a in origin.weights.items()}
+        time_ns = max(time_ns, last.time_ns + 1000)
+        self._last = Motion(pose, gaze, weights, last.count + 1, time_ns, bool(face), arrived and not face, size, faces)
+        return self._last
+
+    def hurry(self, seconds: float) -> None:
+        """Make the way to rest take at most `seconds` from the next step on."""
+        self.ease_seconds = min(self.ease_seconds, seconds)
+        if not self._last.resting:
+            self._subject = (-1, False)  # no face's, so the next step sets out anew
+
+
+def quaternion(yaw: float, pitch: float, roll: float = 0.0) -> Quaternion:
+    """Return Ry(yaw) · Rx(pitch) · Rz(roll), for angles in degrees."""
+    half = math.pi / 360
+    sy, cy = math.sin(yaw * half), math.cos(yaw * half)
+    sp, cp = math.sin(pitch * half), math.cos(pitch * half)
+    sr, cr = math.sin(roll * half), math.cos(roll * half)
+    return (
+        cy * sp * cr + sy * cp * sr,
+        sy * cp * cr - cy * sp * sr,
+        cy * cp * sr - sy * sp * cr,
+        cy * cp * cr + sy * sp * sr,
+    )
+
+
+def clamp(value: float, low: float = 0.0) -> float:
+    return low if value < low else 1.0 if value > 1.0 else value
