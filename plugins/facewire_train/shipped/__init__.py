@@ -1,0 +1,1 @@
+"""The trainer of the shipped model: ``facewire train models``."""

@@ -1,0 +1,98 @@
+"""The one training loop: seeded, with a progress bar, and resumable from its last round."""
+
+import math
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from tracker.modelfile import read_model, write_model
+
+_WARM_UP = 0.02  # share of the steps over which the rate rises
+
+
+@dataclass(frozen=True)
+class Job:
+    """One network's training."""
+
+    name: str
+    steps: int
+    steps_per_round: int = 1000  # between checkpoints
+    seed: int = 0
+    checkpoints: Path | None = None
+    rate: float = 4e-3
+    decay: float = 0.03
+
+
+def optimise(
+    job: Job, network: nn.Module, loss_of_new_batch: Callable[[], Tensor], new_round: Callable[[], None] = lambda: None
+) -> None:
+    """Train `network` with AdamW, at a rate that falls to zero, and leave it in evaluation mode.
+
+    On a GPU one step is recorded and replayed, so `loss_of_new_batch` must keep its tensors' shapes and addresses
+    and never read a value on the host. `new_round` may refill those tensors in place.
+    """
+    device = next(network.parameters()).device
+    on_gpu = device.type == "cuda"
+    rate = torch.zeros((), device=device)
+    groups = [
+        {"params": [p for p in network.parameters() if (p.ndim > 1) == decays], "weight_decay": job.decay * decays}
+        for decays in (True, False)
+    ]
+    optimiser = torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.99), fused=True, capturable=on_gpu)
+    recent_loss = torch.zeros((), device=device)
+
+    def step() -> None:
+        optimiser.zero_grad()
+        loss = loss_of_new_batch()
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+        optimiser.step()
+        recent_loss.lerp_(loss.detach(), 0.02)
+
+    network.train()
+    take_step = _recorded(step) if on_gpu else step
+    if not on_gpu:
+        step()  # at a rate of zero: it only creates the optimiser's state
+    state = dict(network.state_dict())
+    for index, moments in enumerate(optimiser.state.values()):
+        state |= {f"optimiser.{index}.{key}": value for key, value in moments.items()}
+
+    path = job.checkpoints / f"{job.name}-{job.steps}-{job.seed}.checkpoint" if job.checkpoints else None
+    done = 0
+    if path and path.exists():
+        saved = read_model(path)
+        done = saved["done"]
+        for key, tensor in state.items():
+            tensor.copy_(torch.tensor(saved[key]))
+    with tqdm(desc=job.name, total=job.steps, initial=done, unit="step", mininterval=1) as progress:
+        while done < job.steps:
+            torch.manual_seed(zlib.crc32(f"{job.name} {job.seed} {done}".encode()))
+            new_round()
+            for _ in range(min(job.steps_per_round, job.steps - done)):
+                done += 1
+                rate.fill_(job.rate * min(done / math.ceil(_WARM_UP * job.steps), 1 - (done - 1) / job.steps))
+                take_step()
+                progress.update()
+            progress.set_postfix(loss=f"{recent_loss:.4f}")
+            if path:
+                write_model(path, {"done": done} | {key: tensor.cpu().numpy() for key, tensor in state.items()})
+    network.eval()
+
+
+def _recorded(step: Callable[[], None]) -> Callable[[], None]:
+    """Record a step as a CUDA graph: these networks are so small that launching their kernels is most of the cost."""
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(3):
+            step()
+    torch.cuda.current_stream().wait_stream(side)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        step()
+    return graph.replay

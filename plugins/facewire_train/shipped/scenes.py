@@ -1,0 +1,144 @@
+"""Training canvases: a face from a perturbed start, set among clutter and seen through a poor camera."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from facewire_train.faces import PICTURE_SIDE
+from facewire_train.shipped.chance import Chance, pixel_places, resized, sample
+from tracker.vision.cascade import CANVAS_SIDE, FACE_WIDTH
+from tracker.vision.sampling import GREY_UNIT
+
+_COARSE = CANVAS_SIDE // 4  # masks and light are computed at this size
+_MIDDLE = (PICTURE_SIDE - 1) / 2 * (1 + 1j)
+
+
+class Scenes(NamedTuple):
+    canvases: Tensor  # (N, 1, CANVAS_SIDE, CANVAS_SIDE) in units of GREY_UNIT
+    points: Tensor  # (N, points) complex: the truth, in canvas pixels from the centre
+    centres: Tensor  # (N, 1) complex: the canvas's place in the picture
+    steps: Tensor
+
+
+def place_of(mean: Tensor, shapes: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the (N, 1, 1, 1) shifts and factors that lay a centred complex `mean` on (N, points) `shapes`."""
+    factors = (shapes * mean.conj()).sum(1) / mean.abs().square().sum()
+    return shapes.mean(1).view(-1, 1, 1, 1), factors.view(-1, 1, 1, 1)
+
+
+def compose(
+    pictures: Tensor, places: Tensor, mean: Tensor, backdrops: Tensor, shift: Tensor, turn: Tensor, hardship: Tensor
+) -> Scenes:
+    """Make one canvas of each picture.
+
+    Args:
+        pictures, backdrops: (N, 1, 160, 160) uint8.
+        places: (N, points) complex pixels in `pictures`.
+        mean: (points,) the centred complex mean shape, in canvas pixels.
+        shift, turn: (N, 1, 1, 1) complex errors of the start: in face widths, and as the logarithm of a factor.
+        hardship: (N, 1, 1, 1) from 0, a good photo, to 1, where each kind of trouble is common.
+    """
+    chance = Chance(len(pictures), pictures.device)
+    centre, size = place_of(mean, places)
+    step, start, squeeze = size * turn.exp(), centre + size * shift * FACE_WIDTH, chance.in_disc(0.025)
+
+    def origins_of(side: int) -> Tensor:
+        offsets = (pixel_places(side, chance.device) - (side - 1) / 2 * (1 + 1j)) * (CANVAS_SIDE / side)
+        return start + step * offsets + (step * squeeze) * offsets.conj()
+
+    squeezed = (places[:, None, None] - start) / step
+    true = (squeezed - squeeze * squeezed.conj()) / (1 - squeeze.abs().square())
+
+    low, high, cropped = _frame_edges(chance, hardship)
+    origins, coarse = (
+        torch.view_as_complex(torch.view_as_real(origins_of(side)).clamp(low, high)) for side in (CANVAS_SIDE, _COARSE)
+    )
+    face = sample(pictures.float(), origins)
+    backdrop = sample(backdrops.float(), (origins - _MIDDLE) * (chance.direction() * chance.uniform(0.4, 1)) + _MIDDLE)
+    on_face = (coarse - centre) / (size * FACE_WIDTH)  # face widths from its centre, upright
+    inner = (on_face.abs() < 0.3).float()
+    skin = (functional.avg_pool2d(face, 4) * inner).sum((2, 3), keepdim=True) / (inner.sum((2, 3), keepdim=True) + 1)
+
+    # The crops are tight, so their edges would give the answer away: end each at a soft, random outline.
+    beyond = (on_face - chance.in_disc(0.08)).abs() - chance.uniform(0.6, 0.85) + 0.06 * chance.clouds(6, _COARSE)
+    outside = beyond * chance.log_uniform(5, 50) + 0.3 - 99 * cropped
+    backlit = chance.happens(0.1 * hardship)
+    face = face * torch.lerp(torch.ones_like(skin), chance.uniform(0.12, 0.5), backlit)
+    backdrop = torch.lerp(backdrop * chance.log_uniform(0.3, 1.5), backdrop * 0.5 + chance.uniform(140, 260), backlit)
+    scene = torch.lerp(face, backdrop, resized(outside, CANVAS_SIDE).clamp(0, 1))
+    scene = _cover(scene, backdrop, on_face, skin * (1 - 0.7 * backlit), chance, hardship)
+    scene = _photograph(_light(scene, on_face, chance, hardship) + backlit * chance.uniform(0, 50), chance, hardship)
+    return Scenes(scene / GREY_UNIT, true[:, 0, 0], start[:, 0, 0], step[:, 0, 0])
+
+
+def _frame_edges(chance: Chance, hardship: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Where the frame ends, in the crop's pixels: mostly far off, sometimes at the crop's edge or across the face."""
+    cropped = chance.happens(0.08)
+
+    def margin() -> Tensor:
+        margins = [chance.happens(0.025 * hardship + 0.005) * (999 + chance.uniform(0, 70)) - 999 for _ in "xy"]
+        return torch.stack(margins, -1) * (1 - cropped[..., None])
+
+    return margin(), PICTURE_SIDE - 1 - margin(), cropped
+
+
+def _cover(scene: Tensor, backdrop: Tensor, on_face: Tensor, skin: Tensor, chance: Chance, hardship: Tensor) -> Tensor:
+    """Put a hand, a microphone or some other thing in front of some faces, most often at the mouth."""
+    middle = chance.in_disc(0.5) * (1 - 0.5 * (low := chance.happens(0.5))) + 0.35j * low
+    local = (on_face - middle) * chance.direction()
+    radius, length, power = chance.uniform(0.07, 0.34), chance.log_uniform(1, 3), chance.uniform(2, 6)
+    reach = ((local.real / length).abs() ** power + local.imag.abs() ** power) ** (1 / power)
+    inside = (radius - reach + 0.025 * chance.clouds(8, _COARSE)) * chance.log_uniform(20, 100)
+    inside = inside - 999 * (1 - chance.happens(0.3 * hardship))
+    fingers = 1 - chance.uniform(0, 0.6) * (local.imag * chance.uniform(18, 30)).sin() ** 8
+    hand = skin * chance.log_uniform(0.7, 1.4) * fingers * (0.2 * chance.clouds(5, _COARSE)).exp()
+    thing = torch.lerp(hand, chance.uniform() ** 2 * 255, (plain := chance.happens(0.5)))
+    texture = (backdrop.flip(2) - backdrop.mean((2, 3), keepdim=True)) * (0.1 + plain * chance.uniform() ** 2)
+    return torch.lerp(scene, resized(thing, CANVAS_SIDE) + texture, resized(inside, CANVAS_SIDE).clamp(0, 1))
+
+
+def _light(scene: Tensor, on_face: Tensor, chance: Chance, hardship: Tensor) -> Tensor:
+    sideways = (on_face * chance.direction()).real
+    shadow = ((sideways + 0.15 * chance.clouds(5, _COARSE)) * chance.log_uniform(2, 15)).tanh()
+    light = shadow * chance.normal(0.15) * (1 + 2 * hardship) + chance.clouds(5, _COARSE) * chance.uniform(0, 0.2)
+    gamma = (chance.normal(0.2)).exp()
+    gain = 255 * (light + chance.normal(0.2) * (1 + hardship) + 0.8 * (gamma - 1)).exp()
+    return ((scene / 255).clamp(1e-3) ** gamma * resized(gain, CANVAS_SIDE)).clamp(max=255)
+
+
+def _photograph(scene: Tensor, chance: Chance, hardship: Tensor) -> Tensor:
+    """Darkness, few pixels, defocus, motion, noise, sharpening and compression."""
+    dark, tiny, moving, noisy = (chance.happens(share * hardship) for share in (0.25, 0.3, 0.25, 0.25))
+    gain = chance.log_uniform(0.04, 0.5) ** dark
+    pixel = chance.log_uniform(1, FACE_WIDTH / 22) ** tiny  # canvas pixels that one camera pixel covers
+    blur = pixel * (chance.uniform(0, 0.45) + tiny * (0.25 + chance.uniform() ** 2 * 1.0))
+    smear = chance.direction() * (moving * chance.uniform(0.03, 0.55) ** 1.5 * FACE_WIDTH)
+    down = torch.fft.fftfreq(CANVAS_SIDE, device=chance.device)[:, None]
+    across = torch.fft.rfftfreq(CANVAS_SIDE, device=chance.device)
+    squared = -2 * math.pi**2 * (down**2 + across**2)
+    # The photos are soft; most cameras are sharper.
+    sharpening = 1 + chance.uniform(-0.6, 1.2).clamp(min=0) * (1 - (squared * 0.8).exp())
+    optics = (squared * blur**2).exp() * torch.sinc(across * smear.real + down * smear.imag) * sharpening * gain
+    grain = (squared * (pixel * chance.uniform(0.1, 0.6)) ** 2).exp()
+    level = chance.uniform(0, 2.5) * gain + dark * chance.uniform(0.2, 4.5) + noisy * gain * chance.uniform() ** 2 * 32
+    grain = grain * (level / pixel.sqrt() / grain.square().mean((2, 3), keepdim=True).sqrt())
+    spectrum = torch.fft.rfft2(scene) * optics + torch.fft.rfft2(torch.randn_like(scene)) * grain
+    scene = torch.fft.irfft2(spectrum, (CANVAS_SIDE, CANVAS_SIDE))
+    for first, side in enumerate((CANVAS_SIDE, 80, 56, 40)):
+        rows = slice(first, None, 23)
+        quantum = (chance.log_uniform(8, 110) * gain.sqrt() * (0.15 + 0.85 * hardship))[rows]
+        scene[rows] = torch.lerp(scene[rows], _compressed(scene[rows], side, quantum), (hardship[rows] > 0).float())
+    return scene.clamp(0, 255)
+
+
+def _compressed(scene: Tensor, side: int, quantum: Tensor) -> Tensor:
+    """Round the cosine transforms of 8 × 8 blocks, as JPEG does, with the picture at `side` pixels."""
+    index = torch.arange(8, device=scene.device)
+    basis = ((2 * index + 1) * index[:, None] * math.pi / 16).cos() / 2 * (1 - (index[:, None] == 0) * (1 - 0.5**0.5))
+    blocks = functional.adaptive_avg_pool2d(scene, side).view(-1, side // 8, 8, side // 8, 8).transpose(2, 3)
+    steps = quantum[..., None] * (1 + 0.2 * (index + index[:, None]))
+    blocks = basis.T @ (((basis @ blocks @ basis.T) / steps).round() * steps) @ basis
+    return resized(blocks.transpose(2, 3).reshape(-1, 1, side, side), CANVAS_SIDE)
