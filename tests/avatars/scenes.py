@@ -1,0 +1,56 @@
+"""Results made to order, and a feeder that plays the daemon's part."""
+
+import threading
+import time
+from contextlib import contextmanager
+
+import numpy as np
+
+from tracker.results import Face, Gaze, Ispm, Pose, Result
+from tracker.scheme import EXPRESSION_NAMES
+
+TIME_NS = 1_800_000_000 * 10**9
+
+
+def face(id=0, gaze=(0.0, 0.0), landmarks=None, **values):
+    """A face at rest, but for the pose keys and weights given."""
+    pose = Pose(*(float(values.pop(key, 0)) for key in Pose._fields))
+    assert set(values) <= set(EXPRESSION_NAMES)
+    weights = {name: float(values.get(name, 0)) for name in EXPRESSION_NAMES}
+    if landmarks is None:
+        landmarks = np.float32([[200 + index, 100 + 2 * index] for index in range(70)])
+    box = [*landmarks.min(axis=0).tolist(), *np.ptp(landmarks, axis=0).tolist()]
+    camera_pose = Pose(7.0, -9.0, 3.0, 0.05, 0.02, -0.6)  # which no avatar may see
+    return Face(id, 0.75, box, landmarks, camera_pose, pose, Gaze(*gaze), weights, Ispm([], []))
+
+
+def result(*faces, state=None, mirrored=False):
+    state = state or ("tracking" if faces else "searching")
+    return Result(0, TIME_NS, (640, 480), "test", mirrored, state, list(faces))
+
+
+def wait_until(condition, patience_s=60):
+    deadline = time.monotonic() + patience_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
+
+
+@contextmanager
+def feeding(preview, frame=None):
+    """Show the last of a list of results ten times a second. Yields the list."""
+    results = [result()]
+    done = threading.Event()
+
+    def feed():
+        while not done.wait(0.1):
+            preview.show(results[-1], frame, 0.00125)
+
+    thread = threading.Thread(target=feed)
+    thread.start()
+    try:
+        yield results
+    finally:
+        done.set()
+        thread.join()
