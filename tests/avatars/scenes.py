@@ -1,14 +1,18 @@
-"""Results made to order, and a feeder that plays the daemon's part."""
+"""Results made to order, a feeder that plays the daemon's part, and other helpers."""
 
+import shutil
 import threading
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 
+from tests.conftest import require
 from tracker.results import Face, Gaze, Ispm, Pose, Result
 from tracker.scheme import EXPRESSION_NAMES
 
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 TIME_NS = 1_800_000_000 * 10**9
 
 
@@ -54,3 +58,8 @@ def feeding(preview, frame=None):
     finally:
         done.set()
         thread.join()
+
+
+def installed_example(name):
+    require(shutil.which("npm") and (EXAMPLES / name / "node_modules").is_dir(), f"'npm ci' in examples/{name}")
+    return EXAMPLES / name

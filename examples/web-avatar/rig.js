@@ -1,0 +1,114 @@
+// Loads a .vrm or a .glb and moves it. Facewire's axes are glTF's, so no sign needs changing.
+import { VRMLoaderPlugin, VRMUtils } from "@pixiv/three-vrm";
+import { Box3, Euler, Group, MathUtils, Quaternion, Vector3 } from "three";
+import { MeshoptDecoder } from "three/addons/libs/meshopt_decoder.module.js";
+import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
+
+const NECK_SHARE = 0.35;
+const ARM_DROP = MathUtils.degToRad(72);
+const VRM_GAZE_GAIN = 2.5; // a VRM's eyes reach their limit at 90°, and a person's near 35°
+
+/** Return `{ object, centre, size, apply }`: what to draw, where its head is and how tall, and how to move it. */
+export async function loadRig(url) {
+  const loader = new GLTFLoader().setMeshoptDecoder(MeshoptDecoder).register((parser) => new VRMLoaderPlugin(parser));
+  const { scene, userData } = await loader.loadAsync(url);
+  const { vrm } = userData;
+  const object = new Group().add(scene);
+  if (vrm) VRMUtils.rotateVRM0(vrm);
+  object.traverse((node) => (node.frustumCulled = false));
+  object.updateMatrixWorld(true);
+
+  const bone = (name) => (vrm ? vrm.humanoid.getNormalizedBoneNode(name) : findBone(scene, name));
+  const bounds = new Box3().setFromObject(scene, true);
+  const [neck, head] = [bone("neck"), bone("head")];
+  const centre = head ? head.getWorldPosition(new Vector3()) : bounds.getCenter(new Vector3());
+  const size = 2 * (bounds.max.y - centre.y);
+  if (head) centre.y += size / 10;
+
+  const joints = [];
+  if (head && neck) joints.push(joint(neck, NECK_SHARE), joint(head, 1 - NECK_SHARE));
+  else joints.push(joint(head ?? pivotAround(scene, centre.clone().setY(centre.y - size / 4)), 1));
+  if (vrm) {
+    joint(bone("leftUpperArm"), 1)(new Quaternion().setFromEuler(new Euler(0, 0, -ARM_DROP)));
+    joint(bone("rightUpperArm"), 1)(new Quaternion().setFromEuler(new Euler(0, 0, ARM_DROP)));
+  }
+  const express = vrm ? vrmFace(vrm) : morphFace(scene);
+
+  function apply({ pose, gaze, weights }, seconds) {
+    const turn = new Quaternion().setFromEuler(new Euler(...[pose.pitch, pose.yaw, pose.roll].map(MathUtils.degToRad), "YXZ"));
+    for (const rotate of joints) rotate(turn);
+    object.position.set(pose.x, pose.y, pose.z).multiplyScalar(2 * size);
+    express(weights, gaze);
+    vrm?.update(seconds);
+  }
+  return { object, centre, size, apply };
+}
+
+function findBone(scene, name) {
+  return scene.getObjectsByProperty("isBone", true).find((node) => node.name.toLowerCase().endsWith(name));
+}
+
+function pivotAround(scene, point) {
+  const pivot = new Group();
+  pivot.position.copy(point);
+  scene.parent.add(pivot);
+  return pivot.attach(scene);
+}
+
+/** Return a function that gives `node` its share of a turn in the world's axes, however the rig's own axes lie. */
+function joint(node, share) {
+  const parent = node.parent.getWorldQuaternion(new Quaternion());
+  const rest = node.getWorldQuaternion(new Quaternion());
+  const fromWorld = parent.invert();
+  return (turn) => node.quaternion.identity().slerp(turn, share).multiply(rest).premultiply(fromWorld);
+}
+
+/** Authors write eyeBlinkLeft, EyeBlinkLeft, eyeBlink_L or blendShape1.eyeBlinkLeft. */
+function plain(name) {
+  return name.split(".").pop().toLowerCase().replace(/_l$/, "left").replace(/_r$/, "right");
+}
+
+function byPlainName(weights) {
+  return new Map(Object.entries(weights).map(([name, weight]) => [name.toLowerCase(), weight]));
+}
+
+function morphFace(scene) {
+  const targets = [];
+  scene.traverse((mesh) => {
+    for (const [name, index] of Object.entries(mesh.morphTargetDictionary ?? {})) targets.push([plain(name), mesh, index]);
+  });
+  return (weights) => {
+    const values = byPlainName(weights);
+    for (const [name, mesh, index] of targets) if (values.has(name)) mesh.morphTargetInfluences[index] = values.get(name);
+  };
+}
+
+/** A "perfect sync" avatar gets the weights as they are, and any other its presets. Both at once would add up. */
+function vrmFace({ expressionManager, lookAt }) {
+  const custom = Object.keys(expressionManager?.customExpressionMap ?? {});
+  const has = (wanted) => custom.some((name) => plain(name) === wanted);
+  const perfectSync = has("jawopen") && has("eyeblinkleft");
+  const eyesByWeight = perfectSync && has("eyelookinleft");
+  return (weights, gaze) => {
+    const values = byPlainName(weights);
+    const expressions = perfectSync ? custom.map((name) => [name, values.get(plain(name)) ?? 0]) : presets(weights);
+    for (const [name, value] of expressions) expressionManager?.setValue(name, value);
+    if (lookAt && !eyesByWeight) Object.assign(lookAt, { yaw: VRM_GAZE_GAIN * gaze.yaw, pitch: VRM_GAZE_GAIN * gaze.pitch });
+  };
+}
+
+function presets({ jawOpen = 0, mouthPucker = 0, mouthFunnel = 0, mouthSmileLeft = 0, mouthSmileRight = 0, eyeBlinkLeft = 0, eyeBlinkRight = 0 }) {
+  const ramp = (value, from, to) => MathUtils.clamp(MathUtils.inverseLerp(from, to, value), 0, 1);
+  const open = ramp(jawOpen, 0, 0.6);
+  const round = ramp(Math.max(mouthPucker, mouthFunnel), 0.1, 0.5);
+  const wide = ramp((mouthSmileLeft + mouthSmileRight) / 2, 0.1, 0.7);
+  return Object.entries({
+    aa: open * (1 - round) * (1 - wide),
+    ih: (1 - open) * (1 - round) * wide,
+    ou: (1 - open) * round,
+    ee: open * (1 - round) * wide,
+    oh: open * round,
+    blinkLeft: ramp(eyeBlinkLeft, 0.1, 0.7),
+    blinkRight: ramp(eyeBlinkRight, 0.1, 0.7),
+  });
+}
