@@ -1,9 +1,10 @@
-"""The web avatar, started as its README says and fed by the preview's stream."""
+"""The web avatar, started as the docs say and fed by the preview's stream."""
 
 import re
 import shutil
 import subprocess
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -22,10 +23,14 @@ def site(tmp_path_factory):
     shutil.copytree(example, copy, ignore=shutil.ignore_patterns("node_modules"), dirs_exist_ok=True)
     (copy / "node_modules").symlink_to(example / "node_modules")
     command = ["npm", "--no-update-notifier", "start", "--", "--serve=127.0.0.1:0"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, cwd=copy, text=True, **pipes) as server:  # esbuild ends when its input closes
-        origin = next(found[0] for line in server.stderr if (found := re.search(r"http://[\d.:]+", line)))
-        yield origin, copy / "public"
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=copy, text=True, **pipes) as server:
+        try:
+            origin = next(found[0] for line in server.stderr if (found := re.search(r"http://[\d.:]+", line)))
+            yield origin, copy / "public"
+        finally:
+            for child in psutil.Process(server.pid).children(recursive=True)[-1:]:
+                child.kill()  # esbuild, after which npm and its shell end
 
 
 @pytest.fixture(scope="module")
