@@ -22,7 +22,14 @@ TILE_STEP = 0.0004  # metres to a pixel, inside the eyes and the mouth
 BUST_STEP = 0.001
 BUST_CORNER = np.array([-0.24, -0.06])  # x and y of the bust texture's first pixel
 
-_SKIN_TONES = {0: (8, 8, 14), 60: (34, 38, 58), 110: (82, 104, 150), 145: (122, 150, 198), 170: (150, 180, 224), 255: (235, 245, 255)}  # fmt: skip
+_SKIN_TONES = {
+    0: (8, 8, 14),
+    60: (34, 38, 58),
+    110: (82, 104, 150),
+    145: (122, 150, 198),
+    170: (150, 180, 224),
+    255: (235, 245, 255),
+}
 _IRIS_RADIUS = 0.0061
 _LASHES = (22, 22, 30)
 
@@ -46,7 +53,8 @@ def skin_textures(face: DemoFace) -> np.ndarray:
         return np.r_[line - np.outer(below, [0, 1, 0]), (line + np.outer(above, [0, 1, 0]))[::-1]]
 
     # The crops end at the forehead and hold hair and walls beside the face, so plain skin takes over there.
-    core = mask([np.r_[curve(JAW), curve(np.r_[RIGHT_BROW, LEFT_BROW])[::-1] + [0, 0.016, 0]] * [0.92, 0.97, 1]], 9)
+    above_brows = curve(np.r_[RIGHT_BROW, LEFT_BROW]) + np.array([0, 0.016, 0])
+    core = mask([np.r_[curve(JAW), above_brows[::-1]] * [0.92, 0.97, 1]], 9)
     plain = SKIN_LEVEL * (np.interp(y, [-0.1, -0.02, 0.05], [0.8, 0.93, 1]) - 0.17 * (x / 0.07) ** 2)
     lips = mask([np.r_[curve(OUTER_LIP_EDGES[0]), curve(OUTER_LIP_EDGES[1])[::-1]]], 1.8)
     blush = np.exp(-(((np.abs(x) - 0.043) / 0.02) ** 2) - ((y + 0.036) / 0.018) ** 2)

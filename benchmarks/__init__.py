@@ -1,0 +1,1 @@
+"""Facewire beside MediaPipe: `python -m benchmarks --help`."""

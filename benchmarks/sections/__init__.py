@@ -1,0 +1,1 @@
+"""One module a section. Its `run(bench)` yields the tables."""

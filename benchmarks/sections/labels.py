@@ -1,0 +1,46 @@
+"""The held-out FairFace crops: points, pupils and fairness, against their model-made labels."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from benchmarks.bench import Bench
+from benchmarks.metrics import FAILURE, PUPILS, landmark_errors, plain_errors
+from benchmarks.report import Figures, Table, Target, number
+from facewire_train.faces import Labels, load_labels, load_pictures
+
+
+def read_held_out(bench: Bench) -> tuple[Labels, dict[str, np.ndarray]]:
+    """Return the labels, and each tracker's READING of each picture."""
+    labels = load_labels(bench.data, "val")[: 500 if bench.quick else None]
+    pictures = (cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR) for grey in load_pictures(bench.data, labels.name))
+    return labels, {engine: faces[:, 0] for engine, faces in bench.read_stills(pictures).items()}
+
+
+def run(bench: Bench) -> Iterator[Table]:
+    labels, readings = read_held_out(bench)
+    truth = labels.points[..., :2]
+    errors = {engine: landmark_errors(faces["points"], truth) for engine, faces in readings.items()}
+    pupils = {engine: np.median(plain_errors(faces["points"], truth, PUPILS)) for engine, faces in readings.items()}
+    groups = {name: labels.group == name for name in np.unique(labels.group)}
+    medians = {engine: [np.median(each[rows]) for rows in groups.values()] for engine, each in errors.items()}
+    found = {
+        engine: [100 * np.isfinite(each[rows]).mean() for rows in groups.values()] for engine, each in errors.items()
+    }
+
+    figures = Figures(f"{len(labels)} held-out crops")
+    figures.add("Median error", {engine: np.median(each) for engine, each in errors.items()}, Target("≤", 1.5))
+    figures.add("Failures, %", {engine: 100 * (each > FAILURE).mean() for engine, each in errors.items()})
+    figures.add("Median error of the pupils", pupils, Target("<", 1.5))
+    excess = {engine: 100 * (max(each) / min(each) - 1) for engine, each in medians.items()}
+    figures.add("Worst group's error over the best's, %", excess, Target("≤", 15), 1)
+    spread = {engine: np.ptp(each) for engine, each in found.items()}
+    figures.add("Spread of faces found between groups, points", spread, Target("≤", 2), 1)
+    yield figures
+
+    table = Table(["Group: median error (found, %)", "Crops", *errors])
+    for index, (name, rows) in enumerate(groups.items()):
+        cells = [f"{number(medians[engine][index])} ({found[engine][index]:.1f})" for engine in errors]
+        table.rows.append([name.replace("_", " "), str(rows.sum()), *cells])
+    yield table
