@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.engines import LANDMARKER, OURS, READING
+from benchmarks.metrics import correlation, jitter, lag, landmark_errors, nearest_faces, plain_errors
+from benchmarks.report import Figures, Target, write_section
+from tracker import BadInput
+
+
+def faces(count):
+    """Shapes whose outer eye corners are 100 pixels apart."""
+    points = np.random.default_rng(0).uniform(0, 100, (count, 70, 2))
+    points[:, 36], points[:, 45] = (0, 30), (100, 30)
+    return points
+
+
+@given(st.integers(0, 1000))
+def test_the_error_forgives_a_constant_offset_at_any_roll_and_size(seed):
+    rng, truth = np.random.default_rng(seed), faces(9)
+    found = truth + rng.normal(0, 5, (70, 2))
+    found[0] += (3, 4)
+    found[:, :17] = found[:, 68:] = 0  # the jaw and the pupils do not count
+    turns = rng.uniform(0.2, 5, (9, 1)) * np.exp(1j * rng.uniform(-3, 3, (9, 1)))
+    found, truth = ((points @ [1, 1j] * turns)[..., None].view(float) for points in (found, truth))
+    assert landmark_errors(found, truth) == pytest.approx([5] + [0] * 8, abs=1e-6)
+
+
+def test_a_missing_face_is_a_failure_and_spoils_no_other():
+    truth = faces(4)
+    found = truth + 2
+    found[1] = np.nan
+    assert landmark_errors(found, truth) == pytest.approx([0, np.inf, 0, 0])
+    assert plain_errors(found, truth) == pytest.approx([8**0.5, np.inf, 8**0.5, 8**0.5])
+    assert np.isinf(landmark_errors(found * np.nan, truth)).all()
+
+
+def test_the_nearest_face_is_scored():
+    truth, readings = faces(2), np.full((2, 3), np.nan, READING)
+    readings["id"] = np.arange(3)
+    readings["points"][0, 1:] = truth[0] + 50, truth[0] + 1
+    readings["points"][1, 0] = truth[1] + 50
+    assert nearest_faces(readings, truth)["id"].tolist() == [2, 0]
+
+
+def test_jitter_is_shaking_and_not_moving():
+    frames = np.arange(20)[:, None, None]
+    assert jitter(faces(1) + 7 * frames) == pytest.approx(0, abs=1e-9)
+    assert jitter(faces(1) + frames % 2 * [0.5, 0]) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("delay", [-1.3, 0, 0.15, 0.5, 2.7])
+def test_lag_finds_a_fractional_delay(delay):
+    def speech(frames):
+        return np.sin(0.7 * frames) + np.sin(0.23 * frames)
+
+    late = 3 * speech(np.arange(75) - delay) + 10
+    late[40] = np.nan
+    assert lag(late, speech(np.arange(75))) == pytest.approx(delay, abs=0.02)
+
+
+def test_a_flat_or_missing_signal_correlates_with_nothing():
+    ramp = np.arange(5.0)
+    assert correlation(np.full(5, 0.1, np.float32), ramp) == correlation(ramp * np.nan, ramp) == 0
+    assert correlation(np.r_[np.nan, -2 * ramp[1:]], ramp) == pytest.approx(-1)
+
+
+def test_only_our_own_value_meets_a_target():
+    figures = Figures("Speed")
+    figures.add("met", {OURS: 1, LANDMARKER: 9}, Target("≤", 1))
+    figures.add("missed", {OURS: 1, LANDMARKER: 0}, Target("<", 1))
+    figures.add("not measured", np.nan, Target("≥", 0))
+    assert figures.missed == ["Speed: missed", "Speed: not measured"]
+    assert figures.markdown().splitlines()[2].replace(" ", "") == "|met|1.00|9.00|≤1|yes|"
+
+
+def test_writing_a_section_keeps_the_rest_of_the_page(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("a\n<!-- one -->\nold\n<!-- end -->\nb\n<!-- two -->\n<!-- end -->\n")
+    write_section(page, "one", r"new \1")
+    with pytest.raises(BadInput, match="three"):
+        write_section(page, "three", "lost")
+    assert page.read_text() == "a\n<!-- one -->\n\nnew \\1\n\n<!-- end -->\nb\n<!-- two -->\n<!-- end -->\n"
