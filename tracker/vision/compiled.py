@@ -9,6 +9,7 @@ import inspect
 import logging
 import os
 import pickle
+import re
 import shutil
 import stat
 import sys
@@ -38,14 +39,23 @@ _DIGEST_BYTES = 32
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` with numba. It may be called from Python and from other kernels."""
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function)
+    return _compile(function)
+
+
+def hot_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """As `kernel`, for work that is done on every frame: it counts no references, and so cannot allocate."""
+    return _compile(function, _nrt=False, no_cfunc_wrapper=True)
+
+
+def _compile(function: Callable[..., Any], **options: bool) -> Callable[..., Any]:
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH, **options)(function)
     compiled._cache = _KernelCache(function)
     return compiled
 
 
 @cache
-def cache_folder() -> Path | None:
-    """Return the folder for kernels built from today's sources, or None if no private one can be written."""
+def cache_folder(package: Path = _VISION) -> Path | None:
+    """Return the folder for kernels built from a package's present sources, or None if no private one is writable."""
     user = os.getuid() if hasattr(os, "getuid") else None
     homes: list[Callable[[], Path]] = [
         lambda: Path(os.environ["NUMBA_CACHE_DIR"], "facewire"),
@@ -62,7 +72,7 @@ def cache_folder() -> Path | None:
             # Entries are machine code, so whoever can write here can run programs as this user.
             if user is not None and (found.st_uid != user or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o022):
                 continue
-            folder = home / _digest_of_sources(_VISION)[:24]
+            folder = home / _digest_of_sources(package)[:24]
             folder.mkdir(0o700, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()
             _remove_unused(home, but=folder)
@@ -82,7 +92,7 @@ class _KernelCache(caching.NullCache):
             stored = b""
         digest, body = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
         if hashlib.sha256(body).digest() != digest:
-            _announce_compiling()
+            _announce_compiling(kept=path is not None)
             return None
         # Numba would load the whole compiler here, and SciPy with it. Running a kernel needs only the allocator.
         runtime.rtsys.initialize(target_context)
@@ -97,13 +107,13 @@ class _KernelCache(caching.NullCache):
             scratch.write_bytes(hashlib.sha256(body).digest() + body)
 
     def _path(self, sig: Any, target_context: Any) -> Path | None:
-        function, folder = self._function, cache_folder()
+        function = self._function
         source = Path(inspect.getfile(function))
-        if folder is None or not source.is_file():
+        folder = cache_folder(source.parent) if source.is_file() else None
+        if folder is None:
             return None
         closure = [cell.cell_contents for cell in function.__closure__ or ()]
         key = (
-            _digest_of_sources(source.parent),
             function.__module__,
             function.__code__.co_firstlineno,
             serialize.dumps(closure) if closure else None,
@@ -114,13 +124,13 @@ class _KernelCache(caching.NullCache):
         return folder / f"{function.__name__.strip('<>')}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.kernel"
 
 
-@cache
 def _digest_of_sources(package: Path) -> str:
     """Hash whatever a package's kernels may have frozen into them: their callees, constants and compiler."""
-    digest = hashlib.sha256(f"{sys.version} {numba.__version__} {np.__version__}".encode())
-    for path in [*sorted(package.glob("*.py")), _VISION.parent / "scheme.py"]:
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+    paths = [*sorted(package.glob("*.py")), _VISION / "compiled.py", _VISION.parent / "scheme.py"]
+    sources = b"".join(path.read_bytes() for path in paths)
+    if package != _VISION and re.search(rb"tracker\.vision(?!\.compiled)", sources):
+        sources += _digest_of_sources(_VISION).encode()
+    return hashlib.sha256(f"{sys.version} {numba.__version__} {np.__version__}".encode() + sources).hexdigest()
 
 
 def _remove_unused(home: Path, but: Path) -> None:
@@ -132,8 +142,8 @@ def _remove_unused(home: Path, but: Path) -> None:
 
 
 @cache
-def _announce_compiling() -> None:
-    if cache_folder():
-        log.info("compiling the tracker for this processor; this happens once and takes up to half a minute")
+def _announce_compiling(kept: bool) -> None:
+    if kept:
+        log.info("compiling for this processor; this happens once and takes up to half a minute")
     else:
-        log.warning("compiling the tracker, as on every start until NUMBA_CACHE_DIR names a writable folder")
+        log.warning("compiling for this processor, as on every start until NUMBA_CACHE_DIR names a writable folder")

@@ -1,0 +1,125 @@
+"""Starting the real `facewire` command, and a real daemon on free ports."""
+
+import os
+import random
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgpack
+import zmq
+
+ROOT = Path(__file__).resolve().parents[1]
+FACEWIRE = [sys.executable, "-m", "tracker"]
+PATIENCE_S = 120  # covers a cold compile on a loaded machine
+
+
+def free_port(kind=socket.SOCK_STREAM):
+    """Return a free port whose successor is free too, from below the range that the system hands out by itself."""
+    while True:
+        port = random.SystemRandom().randrange(12000, 32000)
+        with suppress(OSError), socket.socket(type=kind) as one, socket.socket(type=kind) as other:
+            one.bind(("127.0.0.1", port))
+            other.bind(("127.0.0.1", port + 1))
+            return port
+
+
+def wait_for(condition, timeout_s=PATIENCE_S):
+    """Return the first true value of `condition()`."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {condition}"
+        time.sleep(0.02)
+    return value
+
+
+def environment(changes=None):
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith(("NOTIFY_", "WATCHDOG_"))}
+    return inherited | {key: str(value) for key, value in (changes or {}).items()}
+
+
+def facewire(*arguments, env=None, cwd=None):
+    """Run a command to its end, and return the `CompletedProcess` with its output as text."""
+    command = [*FACEWIRE, *map(str, arguments)]
+    options = {"capture_output": True, "encoding": "utf-8", "errors": "replace", "timeout": PATIENCE_S}
+    return subprocess.run(command, env=environment(env), cwd=cwd, check=False, **options)
+
+
+class Daemon:
+    """`with Daemon("demo", "--mirror") as daemon:` runs `facewire run` with a subscriber attached.
+
+    Profiles go to a folder of its own, unless `env` sets XDG_STATE_HOME.
+    """
+
+    def __init__(self, *arguments, env=None, port=None, program=FACEWIRE):
+        port = port or free_port()
+        self.endpoint, self.control_endpoint = f"tcp://127.0.0.1:{port}", f"tcp://127.0.0.1:{port + 1}"
+        self._folder = tempfile.TemporaryDirectory()
+        self._log = Path(self._folder.name, "log")
+        self._context = zmq.Context()
+        self._subscriber = self._context.socket(zmq.SUB)
+        self._subscriber.rcvhwm, self._subscriber.reconnect_ivl = 0, 10
+        self._subscriber.subscribe(b"")
+        self._subscriber.connect(self.endpoint)
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [*program, "run", "--publish", self.endpoint, *map(str, arguments)],
+                env=environment({"XDG_STATE_HOME": self._folder.name, **(env or {})}),
+                stdout=log,
+                stderr=log,
+            )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        self._context.destroy(linger=0)
+        self._folder.cleanup()
+
+    @property
+    def log(self):
+        """Everything that the daemon has printed."""
+        return self._log.read_text("utf-8", "replace")
+
+    def messages(self):
+        """Yield every message since the last one read, until the daemon ends."""
+        deadline = time.monotonic() + PATIENCE_S
+        while True:
+            assert time.monotonic() < deadline, f"gave up waiting; the daemon said:\n{self.log}"
+            ended = self.process.poll() is not None
+            if self._subscriber.poll(100):
+                yield msgpack.unpackb(self._subscriber.recv())
+            elif ended:
+                return
+
+    def receive(self, wanted=lambda message: True):
+        """Return the next message for which `wanted` holds."""
+        message = next(filter(wanted, self.messages()), None)
+        assert message, f"the daemon ended with status {self.process.returncode}:\n{self.log}"
+        return message
+
+    def wait_for_state(self, state):
+        return self.receive(lambda message: message["state"] == state)
+
+    def ask(self, *frames):
+        """Send raw frames to the control socket, and return the reply."""
+        with self._context.socket(zmq.REQ) as client:
+            client.linger, client.rcvtimeo = 0, PATIENCE_S * 1000
+            client.connect(self.control_endpoint)
+            client.send_multipart(frames)
+            return msgpack.unpackb(client.recv())
+
+    def command(self, command, **fields):
+        return self.ask(msgpack.packb({"command": command, **fields}))
+
+    def stop(self, number=signal.SIGTERM):
+        """Return the exit status."""
+        self.process.send_signal(number)
+        return self.process.wait(PATIENCE_S)

@@ -1,0 +1,93 @@
+"""Playing a file at its own rate, without losing a frame."""
+
+import time
+from pathlib import Path
+
+from tracker.capture.feed import Feed
+from tracker.capture.frames import Frame
+from tracker.capture.pictures import is_picture, read_picture
+from tracker.capture.video import VideoFile
+
+_MAX_CATCH_UP_S = 0.25  # after a pause or a suspend, play on from there instead of racing
+_ON_TIME_S = 0.002
+
+
+class _Still:
+    """A picture, as a video of one frame."""
+
+    rate = 30.0
+
+    def __init__(self, path: Path) -> None:
+        self._frames = [Frame(0, 0.0, read_picture(path, colour=True))]
+
+    def read(self, colour: bool) -> Frame | None:
+        return self._frames.pop() if self._frames else None
+
+    def report_damage(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+class Playback(Feed):
+    def __init__(self, path: Path, name: str, *, loop: bool) -> None:
+        super().__init__(name)
+        self._path, self._loop = path, loop
+        self._video = self._open()
+        self.interval_s = 1 / self._video.rate
+        self._held: Frame | None = None
+        self._last_number, self._last_time_s = -1, -self.interval_s
+        self._lap_number, self._lap_time_s = 0, 0.0  # where this pass through the file began
+        self._zero_s = -float("inf")  # the monotonic clock at position 0
+
+    def next(self, timeout_s: float, colour: bool) -> Frame | None:
+        if self.paused:
+            time.sleep(timeout_s)
+            return None
+        if self._held is None:
+            # Decoding when the frame is expected leaves its pixels in the cache, and takes one wake-up a frame.
+            if not self._reach(self._last_time_s + min(self.interval_s, 1 / self._video.rate), timeout_s):
+                return None
+            started = time.perf_counter()
+            self._held = self._read(colour)
+            self.decode_seconds = time.perf_counter() - started
+        frame = self._held
+        if frame is None or not self._reach(frame.time_s, timeout_s):
+            return None
+        self._held = None
+        self.interval_s = frame.time_s - self._last_time_s
+        self._last_number, self._last_time_s = frame.number, frame.time_s
+        self.captured += 1
+        self.capture_time_ns = time.time_ns()
+        return frame
+
+    def close(self) -> None:
+        self._video.close()
+
+    def _open(self) -> VideoFile | _Still:
+        return _Still(self._path) if is_picture(self._path) else VideoFile(self._path)
+
+    def _read(self, colour: bool) -> Frame | None:
+        while (frame := self._video.read(colour)) is None:
+            if not self._lap_number:
+                self._video.report_damage()
+            if not self._loop:
+                self.ended = True
+                return None
+            self._video.close()
+            self._video = self._open()
+            self._lap_number, self._lap_time_s = self._last_number + 1, self._last_time_s + 1 / self._video.rate
+        frame.number += self._lap_number
+        frame.time_s += self._lap_time_s
+        return frame
+
+    def _reach(self, position_s: float, timeout_s: float) -> bool:
+        """Sleep until `position_s` is due, or for `timeout_s`; return whether it is."""
+        now = time.monotonic()
+        wait_s = self._zero_s + position_s - now
+        if wait_s < -_MAX_CATCH_UP_S:
+            self._zero_s = now - position_s
+        elif wait_s > _ON_TIME_S:
+            time.sleep(min(wait_s, timeout_s))
+        return wait_s <= timeout_s

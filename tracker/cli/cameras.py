@@ -1,0 +1,52 @@
+"""`facewire cameras`."""
+
+from collections.abc import Iterator
+
+import click
+
+from tracker.cli.console import prepare_for_tracking
+
+_NUMBERS_TO_TRY = 10
+
+
+@click.command()
+def cameras() -> None:
+    """List the cameras, their stable paths and their modes."""
+    prepare_for_tracking()
+
+    from tracker.capture.cameras import ON_LINUX
+
+    lines = list(_described_by_linux() if ON_LINUX else _found_by_opening())
+    click.echo("\n".join(lines) or "No camera found. Plug one in, or try 'facewire run demo', which needs none.")
+
+
+def _described_by_linux() -> Iterator[str]:
+    from tracker.capture import v4l2
+    from tracker.capture.cameras import Camera
+    from tracker.settings import CameraSettings
+
+    for device in v4l2.list_devices():
+        number = device.name.removeprefix("video")
+        try:
+            camera = v4l2.describe(device)
+        except OSError:
+            yield f"{number}: {Camera(device, CameraSettings()).diagnose()}"
+            continue
+        if camera:
+            yield f"{number}: {camera.name} ({device})"
+            yield from (f"   {path}" for path in v4l2.stable_paths(device))
+            for mode in camera.modes:
+                rates = ", ".join(f"{rate:.4g}" for rate in mode.rates) or "unknown"
+                yield f"   {mode.format:4} {f'{mode.width}x{mode.height}':>9} at {rates}"
+
+
+def _found_by_opening() -> Iterator[str]:
+    import cv2
+
+    from tracker.capture.cameras import BACKEND, Granted
+
+    for number in range(_NUMBERS_TO_TRY):
+        capture = cv2.VideoCapture(number, BACKEND)
+        if capture.isOpened():
+            yield f"{number}: {Granted.of(capture)}"
+        capture.release()

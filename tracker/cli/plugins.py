@@ -1,0 +1,32 @@
+"""Command groups that other packages fill, by the entry points `facewire.train` and `facewire.lab`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoints
+
+
+class PluginGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(self._entry_points().names)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        points = self._entry_points()
+        return points[cmd_name].load() if cmd_name in points.names else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows = []
+        for point in sorted(self._entry_points(), key=lambda point: point.name):
+            try:
+                rows.append((point.name, point.load().get_short_help_str(formatter.width - 20)))
+            except ModuleNotFoundError as error:
+                rows.append((point.name, f"Needs {error.name}, which is not installed."))
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
+    def _entry_points(self) -> "EntryPoints":
+        from importlib.metadata import entry_points
+
+        return entry_points(group=f"facewire.{self.name}")

@@ -1,0 +1,1 @@
+"""Tracking files as fast as they decode, into JSON lines, CSV and overlay videos."""

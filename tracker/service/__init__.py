@@ -1,0 +1,1 @@
+"""The daemon: its loop, its sockets and what a supervisor sees of it."""

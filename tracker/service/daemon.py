@@ -1,0 +1,118 @@
+"""Wiring the daemon together, and the main thread, which stays responsive whatever the source or the tracker does."""
+
+import gc
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+import zmq
+
+from tracker.capture.sources import open_feed
+from tracker.profiles import Profile
+from tracker.service.control import Controller
+from tracker.service.loop import TrackingLoop
+from tracker.service.notify import Notifier
+from tracker.service.sockets import Sockets
+from tracker.settings import Settings
+
+if TYPE_CHECKING:
+    from tracker.service.metrics import MetricsServer
+
+log = logging.getLogger(__name__)
+
+_POLL_MS = 200
+
+
+class Daemon:
+    def __init__(self, settings: Settings, stop_requested: Callable[[], bool]) -> None:
+        self._settings, self._stop_requested = settings, stop_requested
+        self._notifier = Notifier()
+        self._profile = Profile(settings.profile) if settings.profile else None
+        self._metrics: MetricsServer | None = None
+        self._failure: BaseException | None = None
+
+    def serve(self) -> None:
+        """Run until the source ends or a stop is requested. Raises whatever stopped the tracking."""
+        with ExitStack() as stack:
+            self._open(stack)
+            tracking = threading.Thread(target=self._track, name="facewire-tracking", daemon=True)
+            tracking.start()
+            try:
+                self._answer_requests(tracking)
+            finally:
+                self._notifier.tell(STOPPING="1")
+                self.loop.stopping = True
+                if self.loop.tracker:
+                    tracking.join(0.3)
+                    if tracking.is_alive():  # hung, and may wake at any time: the process's end closes what it uses
+                        self._abandoned = stack.pop_all()
+        if failure := self._failure or self.loop.feed.failure:
+            raise failure
+
+    def _open(self, stack: ExitStack) -> None:
+        """Take every port before the camera, so that a second daemon fails without touching it."""
+        settings = self._settings
+        self._sockets = Sockets(settings, stack)
+        senders = None
+        if settings.send:
+            from tracker.outputs.senders import Senders
+
+            senders = stack.enter_context(Senders(list(settings.send), settings.outputs))
+        wait = self._notifier.supervised if settings.wait_for_source is None else settings.wait_for_source
+        feed = open_feed(settings, wait=wait)
+        stack.callback(feed.close)
+        self.loop = TrackingLoop(feed, self._sockets.stream.send, self._notifier)
+        self.loop.senders = senders
+        self._controller = Controller(self.loop, self._profile, self._sockets.stream_endpoint)
+        if settings.metrics is not None:
+            from tracker.service.metrics import MetricsServer
+
+            self._metrics = stack.enter_context(MetricsServer(str(settings.metrics), self.loop))
+            self.loop.timings = self._metrics.timings
+        if settings.preview.address is not None:
+            from tracker.preview.server import Preview
+
+            if feed.failure:  # before a browser opens on nothing
+                raise feed.failure
+            self.loop.preview = stack.enter_context(Preview(settings.preview, self._controller.answer))
+
+    def _track(self) -> None:
+        try:
+            self._notifier.tell(STATUS="loading the tracker")
+            calibration = self._profile.load() if self._profile else None
+            tracker = self._settings.make_tracker()
+            if calibration is not None:
+                tracker.calibration = calibration
+            gc.freeze()  # a full collection would otherwise walk the compiler's objects between two frames
+            gc.enable()
+            if self.loop.feed.await_opening(lambda: self.loop.stopping):
+                self._announce()
+                self.loop.run(tracker)
+        except BaseException as error:
+            self._failure = error
+
+    def _announce(self) -> None:
+        sockets, name = self._sockets, self.loop.feed.name
+        log.info("publishing %s on %s, control on %s", name, sockets.stream_endpoint, sockets.control_endpoint)
+        sockets.warn_of_exposure()
+        if self._metrics:
+            log.info("metrics on %s", self._metrics.url)
+        self._notifier.tell(READY="1", STATUS=f"reading {name}")
+
+    def _answer_requests(self, tracking: threading.Thread) -> None:
+        control, poller = self._sockets.control, zmq.Poller()
+        poller.register(control, zmq.POLLIN)
+        if self._metrics:
+            poller.register(self._metrics.fileno(), zmq.POLLIN)
+        while tracking.is_alive() and not (self._stop_requested() or self.loop.feed.failure):
+            for ready, _ in poller.poll(_POLL_MS if self.loop.tracker else _POLL_MS // 4):
+                if ready is control:
+                    try:
+                        request = control.recv_multipart(zmq.NOBLOCK)
+                    except zmq.Again:  # it had no envelope to answer to
+                        continue
+                    control.send(self._controller.answer_bytes(request))
+                elif self._metrics:
+                    self._metrics.handle_request()
