@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from tests.avatars.scenes import face, result, wait_until
+from tests.avatars.scenes import face, result
+from tests.daemon import wait_for
 
 
 def changed(before, after):
@@ -27,7 +28,7 @@ def assert_follows(look, results):
             pixels = changed(rest, look())
             return len(pixels) > 15 and test(pixels) and (pixels,)
 
-        return wait_until(seen)[0]
+        return wait_for(seen)[0]
 
     # The head's left is the picture's right.
     left = expect(lambda pixels: pixels[:, 0].min() > 0, eyeBlinkLeft=1)
@@ -40,6 +41,6 @@ def assert_follows(look, results):
         return np.nonzero(picture[: len(picture) // 2, :, 3])[1].mean() / picture.shape[1]
 
     results.append(result(face(roll=25)))
-    wait_until(lambda: top_x(look()) < top_x(rest) - 0.025)
+    wait_for(lambda: top_x(look()) < top_x(rest) - 0.025)
     results.append(result())
-    wait_until(lambda: len(changed(rest, look())) < 15)
+    wait_for(lambda: len(changed(rest, look())) < 15)

@@ -10,7 +10,7 @@ from pylivelinkface import FaceBlendShape, PyLiveLinkFace
 from pythonosc.osc_packet import OscPacket
 from scipy.spatial.transform import Rotation
 
-from tests.avatars.scenes import wait_until
+from tests.daemon import wait_for
 from tracker.outputs.senders import Senders
 from tracker.outputs.settings import OutputSettings
 
@@ -43,7 +43,7 @@ def received(protocol, result, **settings):
     """Send one result over a real socket, and return it decoded."""
     with Receiver(protocol) as receiver, Senders([receiver.target], OutputSettings(0, **settings)) as senders:
         senders.send(result)
-        return wait_until(receiver.frames)[0]
+        return wait_for(receiver.frames)[0]
 
 
 def vmc_frames(datagrams):

@@ -2,7 +2,6 @@
 
 import shutil
 import threading
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,17 +27,9 @@ def face(id=0, gaze=(0.0, 0.0), landmarks=None, **values):
     return Face(id, 0.75, box, landmarks, camera_pose, pose, Gaze(*gaze), weights, Ispm([], []))
 
 
-def result(*faces, state=None, mirrored=False):
-    state = state or ("tracking" if faces else "searching")
-    return Result(0, TIME_NS, (640, 480), "test", mirrored, state, list(faces))
-
-
-def wait_until(condition, patience_s=60):
-    deadline = time.monotonic() + patience_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return value
+def result(*faces, mirrored=False):
+    state = "tracking" if faces else "searching"
+    return Result(0, TIME_NS, (640, 480), "test", mirrored, state, list(faces), run="1")
 
 
 @contextmanager

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 from yarl import URL
 
-from tests.avatars.scenes import face, feeding, result, wait_until
+from tests.avatars.scenes import face, feeding, result
+from tests.daemon import wait_for
 from tracker.errors import BadInput, FacewireError
 from tracker.preview import server
 from tracker.preview.server import Preview
@@ -125,7 +126,7 @@ def test_open_starts_the_browser(monkeypatch):
     opened = []
     monkeypatch.setattr(server.webbrowser, "open", opened.append)
     with Preview(PreviewSettings("0", open=True), dict) as started:
-        assert wait_until(lambda: opened) == [started.url]
+        assert wait_for(lambda: opened) == [started.url]
 
 
 def test_the_stream_is_the_published_message_as_json(preview):
@@ -148,12 +149,12 @@ def test_no_picture_is_kept_once_nobody_watches(preview):
     frame = np.zeros((48, 64), np.uint8)
     kept = weakref.ref(frame)
     with stalled_watcher(preview, "/picture"):
-        wait_until(lambda: preview.wants_picture)
+        wait_for(lambda: preview.wants_picture)
         preview.show(result(), frame, 0)
-    wait_until(lambda: not preview.wants_picture)
+    wait_for(lambda: not preview.wants_picture)
     preview.show(result(), frame, 0)
     del frame
-    wait_until(lambda: kept() is None)
+    wait_for(lambda: kept() is None)
 
 
 def test_stalled_watchers_hold_up_neither_the_others_nor_the_end(preview):
@@ -174,4 +175,4 @@ def test_watchers_past_the_limit_are_turned_away(preview, monkeypatch):
     monkeypatch.setattr(server, "MAX_WATCHERS", 1)
     with stalled_watcher(preview, "/stream"):
         assert status(preview, "/stream") == 503
-    wait_until(lambda: status(preview, "/stream") == 101)
+    wait_for(lambda: status(preview, "/stream") == 101)

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.avatars.receivers import PROTOCOLS, Receiver
-from tests.avatars.scenes import face, result, wait_until
+from tests.avatars.scenes import face, result
+from tests.daemon import wait_for
 from tracker.address import parse_address
 from tracker.errors import BadInput, FacewireError
 from tracker.outputs import senders as module
@@ -92,8 +93,8 @@ def test_openseeface_falls_silent_once_at_rest(clock):
             senders.send(each)
             clock.sleep(0.11)
         frames = receiver.frames()
-    assert len(frames) == 4 + 6
-    assert frames[-1]["euler_y"] < 1
+    assert len(frames) == 4 + 7
+    assert frames[-1]["euler_y"] == 0
     assert all(b["time"] > a["time"] for a, b in pairwise(frames))
 
 
@@ -102,7 +103,7 @@ def test_a_still_face_never_repeats_a_frame(protocol):
     with Receiver(protocol) as receiver, Senders([receiver.target], INSTANT) as senders:
         for _ in range(4):
             senders.send(TURNED)
-        wait_until(lambda: len(receiver.drain()) == 4)
+        wait_for(lambda: len(receiver.drain()) == 4)
         assert all(a != b for a, b in pairwise(receiver.datagrams))
 
 
@@ -146,8 +147,8 @@ def test_one_protocol_goes_to_several_receivers_and_to_each_once():
     with Receiver("opentrack") as first, Receiver("opentrack") as second:
         with Senders([first.target, second.target, f"OpenTrack = localhost:{first.port}"], INSTANT) as senders:
             senders.send(result())
-            wait_until(second.drain)
-            assert len(wait_until(first.drain)) == 1
+            wait_for(second.drain)
+            assert len(wait_for(first.drain)) == 1
         assert senders.errors == {"opentrack": 0}
 
 
@@ -181,11 +182,11 @@ def test_a_name_that_hangs_and_then_fails_holds_nothing_up_and_is_tried_again(mo
         Senders([f"vmc=gaming-pc:{far.port}", near.target], INSTANT) as senders,
     ):
         senders.send(TURNED)
-        assert wait_until(near.frames)[0]["yaw"] == -30
+        assert wait_for(near.frames)[0]["yaw"] == -30
         answered.set()
-        wait_until(lambda: senders.send(TURNED) or senders.errors["vmc"] >= 3)
+        wait_for(lambda: senders.send(TURNED) or senders.errors["vmc"] >= 3)
         switched_on.set()
-        wait_until(lambda: senders.send(TURNED) or far.frames())
+        wait_for(lambda: senders.send(TURNED) or far.frames())
     assert caplog.text.count("cannot send vmc to gaming-pc") == 1
 
 
@@ -211,7 +212,7 @@ def test_another_package_adds_an_output_whose_faults_stop_nothing(tmp_path, monk
     with Receiver("jaw") as receiver, Senders([receiver.target], settings) as senders:
         senders.send(result())  # divides by zero
         senders.send(TURNED)
-        assert (wait_until(receiver.drain), senders.errors) == ([b"4.0"], {"jaw": 1})
+        assert (wait_for(receiver.drain), senders.errors) == ([b"4.0"], {"jaw": 1})
 
 
 def test_the_ifacialmocap_handshake_moves_the_stream_to_the_greeter(monkeypatch):
@@ -230,5 +231,5 @@ def test_the_ifacialmocap_handshake_moves_the_stream_to_the_greeter(monkeypatch)
         assert not receiver.drain()
         greeting = b"iFacialMocap_sahuasouryya9218sauhuiayeta91555dy3719|sendDataVersion=v2"
         greeter.sendto(greeting, ("127.0.0.1", spare.port))
-        assert b"|jawOpen&50|" in wait_until(lambda: senders.send(TURNED) or receiver.drain())[0]
+        assert b"|jawOpen&50|" in wait_for(lambda: senders.send(TURNED) or receiver.drain())[0]
         assert not greeter.drain()

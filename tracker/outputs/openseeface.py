@@ -35,9 +35,11 @@ class OpenSeeFace(Output):
         basis = np.concatenate([offsets, glances, self._rest[None]]) / -MILLIMETRES_A_UNIT
         self._basis = basis.reshape(len(basis), -1).astype("<f4")
         self._numbers: dict[int, int] = {}
+        self._resting = True
 
     def encode(self, motion: Motion) -> list[bytes]:
-        if motion.resting or not motion.faces:
+        rested, self._resting = self._resting, motion.resting
+        if (rested and motion.resting) or not motion.faces:
             return []  # silence is how this protocol says that there is no face
         # Receivers follow face 0, so that is always the primary face.
         packet = self._record(motion, 0, motion.faces[0], motion.pose, motion.gaze, motion.weights)

@@ -104,7 +104,7 @@ class LocalServer:
 
     def _run(self, app: web.Application, listener: socket.socket) -> None:
         async def serve() -> None:
-            runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+            runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
             await runner.setup()
             await web.SockSite(runner, listener).start()
             await self._closing.wait()

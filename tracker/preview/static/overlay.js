@@ -22,7 +22,7 @@ export function createOverlay(canvas, scheme) {
     for (const { points, closed } of standard ? scheme.contours : []) {
       stroke(points.map((index) => landmarks[index]), `${colour}b0`, 1.2 * unit, closed);
     }
-    const radius = Math.min(1.7 * unit, box[2] / 90);
+    const radius = Math.min(1.8 * unit, Math.max(1.3 * unit, box[2] / 90));
     pen.beginPath();
     for (const [x, y] of landmarks) pen.roundRect(x - radius, y - radius, 2 * radius, 2 * radius, radius);
     pen.fillStyle = colour;

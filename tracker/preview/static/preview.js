@@ -4,12 +4,14 @@ import { createBars } from "./bars.js";
 import { createOverlay } from "./overlay.js";
 
 const RECONNECT_MS = 1000;
+const STARTING_MS = 1500;
 const NOTICE_MS = 5000;
 const STATES = {
   tracking: ["Tracking", ""],
   searching: ["Searching", "Looking for a face"],
   paused: ["Paused", "Tracking is paused"],
   no_source: ["No source", "Waiting for the camera or stream"],
+  starting: ["Starting", "The tracker is starting. Its first run takes longer."],
   offline: ["Offline", "Facewire is not running. This page reconnects by itself."],
 };
 
@@ -36,14 +38,16 @@ function show({ result, fps, milliseconds }, picture) {
   write("milliseconds", milliseconds?.toFixed(2) ?? "–");
   write("source", picture ? `${result.size.join(" × ")} · ${result.model}` : "");
   for (const angle of ["yaw", "pitch", "roll"]) write(angle, face ? `${Math.round(face.relative_pose[angle])}°` : "–");
-  for (const button of document.querySelectorAll("button")) button.disabled = result.state === "offline";
+  for (const button of document.querySelectorAll("button")) button.disabled = !result.run;
   element("mirror").ariaPressed = Boolean(result.mirrored);
   element("pause").ariaPressed = result.state === "paused";
+  if (picture) document.querySelector("main").style.setProperty("--aspect", picture.width / picture.height);
   drawOverlay(result, picture);
   drawBars(face?.expression);
   driveAvatar?.(face);
 }
 
+const showState = (state) => show({ result: { state, faces: [] } }, null);
 let socket;
 
 // A hidden tab stays away, so that the daemon does no work for it.
@@ -51,6 +55,7 @@ function connect() {
   if (socket || document.hidden) return;
   const own = (socket = new WebSocket(`ws://${location.host}/picture`));
   let news;
+  own.onopen = () => setTimeout(() => own.readyState === WebSocket.OPEN && !news && showState("starting"), STARTING_MS);
   own.onmessage = async ({ data }) => {
     if (typeof data === "string") {
       news = JSON.parse(data);
@@ -67,7 +72,7 @@ function connect() {
   };
   own.onclose = () => {
     socket = null;
-    if (!document.hidden) show({ result: { state: "offline", faces: [] } }, null);
+    if (!document.hidden) showState("offline");
     setTimeout(connect, RECONNECT_MS);
   };
 }
