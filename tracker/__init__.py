@@ -4,16 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from tracker.errors import BadInput, FacewireError
-from tracker.results import Face, Gaze, Ispm, Pose, Result
 
 if TYPE_CHECKING:
     from tracker.client import subscribe
     from tracker.pipeline import Tracker
+    from tracker.results import Face, Gaze, Ispm, Pose, Result
 
 __all__ = ["BadInput", "Face", "FacewireError", "Gaze", "Ispm", "Pose", "Result", "Tracker", "subscribe"]
 
 # A subscriber should not pay for loading the compiler, nor a tracker for loading ZeroMQ.
+# NumPy waits too: the command line must size its thread pools before it loads.
 _HOMES = {"Tracker": "tracker.pipeline", "subscribe": "tracker.client"}
+_HOMES |= dict.fromkeys(("Face", "Gaze", "Ispm", "Pose", "Result"), "tracker.results")
 
 
 def __getattr__(name: str) -> Any:

@@ -48,10 +48,12 @@ class Face:
     gaze: Gaze
     expression: dict[str, float]  # in the order of scheme.EXPRESSION_NAMES
     ispm: Ispm
+    primary: bool = True  # the face that drives avatars; while it is briefly hidden, no face is
 
     def to_message(self) -> dict[str, Any]:
         return {
             "id": self.id,
+            "primary": self.primary,
             "confidence": self.confidence,
             "box": self.box,
             "landmarks": self.landmarks.tolist(),
@@ -74,6 +76,7 @@ class Face:
             gaze=Gaze(**message["gaze"]),
             expression=message["expression"],
             ispm=Ispm(**message["ispm"]),
+            primary=message["primary"],
         )
 
 
@@ -90,6 +93,10 @@ class Result:
     faces: list[Face] = field(default_factory=list)
     run: str = ""
     version: int = STREAM_VERSION
+
+    @property
+    def primary(self) -> Face | None:
+        return self.faces[0] if self.faces and self.faces[0].primary else None
 
     def to_message(self) -> dict[str, Any]:
         """Return the stream's map, of plain types only."""
