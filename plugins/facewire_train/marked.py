@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from facewire_train.annotations import SUFFIXES, read_points
+from tracker.capture.pictures import list_pictures, read_picture
 from tracker.errors import BadInput
 
 
@@ -36,7 +36,7 @@ def find_marks(pictures: Iterable[Path]) -> dict[Path, Path]:
 
 def iter_marked(folder: Path, *, allow_missing: bool = False) -> Iterator[Marked]:
     """Yield a folder's marked pictures in name order. Every file is checked before the first is yielded."""
-    marks = find_marks(sorted(path for path in folder.iterdir() if path.suffix in (".jpg", ".png")))
+    marks = find_marks(list_pictures(folder))
     if not marks:
         raise BadInput(f"{folder} has no picture with a .pts or .asf file of the same name; mark some first")
     counts = {file: len(read_points(file, (1, 1), allow_missing=allow_missing)) for file in marks.values()}
@@ -45,6 +45,6 @@ def iter_marked(folder: Path, *, allow_missing: bool = False) -> Iterator[Marked
         if count != usual:
             raise BadInput(f"{file} has {count} points and most others have {usual}; mark all pictures alike")
     for path, file in marks.items():
-        picture = cv2.imread(str(path))
+        picture = read_picture(path, colour=True)
         height, width = picture.shape[:2]
         yield Marked(path, picture, read_points(file, (width, height), allow_missing=allow_missing))
