@@ -10,7 +10,7 @@ from tracker.vision import ispm
 
 TOLERANCE = 1e-3  # of the face's size
 _MAX_ITERATIONS = 30
-_DEPTH = 0.55  # RMS, of a face of size 1
+_DEPTH = 0.45  # RMS, of a face of size 1
 
 
 class Alignment(NamedTuple):
@@ -69,7 +69,8 @@ def _facing_frame(structure: np.ndarray, shapes: np.ndarray, stable: np.ndarray)
     average = (view_solver(structure, stable)[:3] @ shapes.mean(0)).T
     facing = average @ structure * [[1], [-1]]
     depth = np.cross(*average) @ structure
-    depth -= depth[stable] @ np.linalg.pinv(facing[:, stable]) @ facing
+    centred = facing - facing.mean(1, keepdims=True)
+    depth -= depth @ np.linalg.pinv(centred) @ facing
     # Views cannot tell a face from its hollow mask. A face's middle is nearer than its rim.
-    bulge = -np.cov(depth, np.square(facing - facing.mean(1, keepdims=True)).sum(0))[0, 1]
-    return np.vstack([facing, depth * np.copysign(_DEPTH, bulge) / depth[stable].std()])
+    bulge = -np.cov(depth, np.square(centred).sum(0))[0, 1]
+    return np.vstack([facing, depth * np.copysign(_DEPTH, bulge) / depth.std()])

@@ -14,6 +14,7 @@ from tracker.errors import BadInput
 from tracker.modelfile import Section
 
 MIN_SHAPES = 3
+MIN_STABLE = 4
 MIN_POINTS, MAX_POINTS = 6, 1000
 DEFAULT_PARAMETERS = 40
 
@@ -42,6 +43,10 @@ def build(
     shapes = shapes + rng.normal(0, _JITTER, shapes.shape)
     if stable is None:
         stable = choose_stable_points(shapes, rng)
+    elif len(stable) < MIN_STABLE or stable.max() >= shapes.shape[1]:
+        raise BadInput(f"stable points are {MIN_STABLE} or more of 0 to {shapes.shape[1] - 1}; correct the list")
+    elif not spans_area(shapes[:, stable].mean(0, keepdims=True)):
+        raise BadInput("the stable points lie on one line; choose some that are spread over the face")
     alignment = extended_procrustes(shapes, choose_basis_views(shapes, stable, rng), stable)
     shift, spread, noise = learn_flexibility(alignment.offsets, alignment.sights, parameters + _SPARE_CHANGES, rng)
     sights = rng.choice(alignment.sights, _SIGHTS) + rng.normal(0, _SIGHT_BLUR, (_SIGHTS, 3))

@@ -30,12 +30,12 @@ def learn_flexibility(offsets: np.ndarray, sights: np.ndarray, count: int, rng: 
     flat, seen = offsets[chosen].reshape(len(chosen), -1), np.eye(3) - sights[chosen, :, None] * sights[chosen, None]
     rank, shift = len(spread), np.zeros((3, points))
     # Pretend at first that there is much noise, so that the large changes settle before the small ones can mimic them.
-    variance = max(np.square(flat).mean(), _MIN_NOISE**2) * 4
-    for floor in np.geomspace(variance, _MIN_NOISE**2, _ROUNDS):
-        variance = max(variance, floor)
+    variance = np.square(flat).mean()
+    for pretended in np.geomspace(np.square(spread[0]).sum() / 4 + _MIN_NOISE**2, _MIN_NOISE**2, _ROUNDS):
+        assumed = max(variance, pretended)
         overlaps = np.tensordot(seen, np.einsum("kap,lbp->abkl", spread, spread, optimize=True), 2)
-        doubts = np.linalg.inv(overlaps / variance + np.eye(rank))
-        pulls = (flat - (seen @ shift).reshape(flat.shape)) @ spread.reshape(rank, -1).T / variance
+        doubts = np.linalg.inv(overlaps / assumed + np.eye(rank))
+        pulls = (flat - (seen @ shift).reshape(flat.shape)) @ spread.reshape(rank, -1).T / assumed
         amounts = np.c_[(doubts @ pulls[..., None])[..., 0], np.ones(len(flat))]
         moments = amounts[:, :, None] * amounts[:, None]
         moments[:, :rank, :rank] += doubts
@@ -55,6 +55,6 @@ def learn_flexibility(offsets: np.ndarray, sights: np.ndarray, count: int, rng: 
         shift = solved[-3:] + (centre @ changes).reshape(3, points)
         changes = np.linalg.cholesky(average[:rank, :rank] - np.outer(centre, centre)).T @ changes
         _, deviations, axes = np.linalg.svd(changes, full_matrices=False)
-        spread = (axes * deviations[:, None]).reshape(rank, 3, points)
+        spread = (axes * deviations.clip(0.1 * np.sqrt(assumed))[:, None]).reshape(rank, 3, points)
     noise = float(np.sqrt(max(variance, _MIN_NOISE**2)))
     return Flexibility(shift, spread[: max(1, (deviations > noise).sum())], noise)

@@ -81,15 +81,21 @@ def build_shipped_section(data: Path, seed: int = 0) -> Section:
     return section | {"to_metric": to_metric.astype(np.float32), "mirror_signs": mirror_signs.astype(np.float32)}
 
 
+def turned_to(neutral: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """Centre (N, 70, 3) faces and turn them to face as `neutral` does."""
+    centred = faces - faces.mean(1, keepdims=True)
+    left, _, right = np.linalg.svd(centred.transpose(0, 2, 1) @ (neutral - neutral.mean(0)))
+    return centred @ (left @ right)
+
+
 def _metric_mean(faces: np.ndarray, neutral: np.ndarray) -> np.ndarray:
     """Return the symmetric (70, 3) mean of `faces` in true proportion, facing ahead as `neutral` does.
 
     Views fix a structure only up to a stretch in depth (the bas-relief ambiguity), and the labels' own depth is too
     shallow. The right stretch is the one under which a face keeps its proportions as it turns.
     """
-    centred = faces - faces.mean(1, keepdims=True)
-    left, _, right = np.linalg.svd(centred.transpose(0, 2, 1) @ (neutral - neutral.mean(0)))
-    mean = (centred @ (left @ right) / np.linalg.norm(centred, axis=(1, 2), keepdims=True)).mean(0)
+    turned = turned_to(neutral, faces)
+    mean = (turned / np.linalg.norm(turned, axis=(1, 2), keepdims=True)).mean(0)
     mean = mean + _mirrored(mean)
     mean -= mean[STABLE_POINTS].mean(0)
 
