@@ -124,8 +124,8 @@ def fit(
     workspace: np.ndarray,
     shape: np.ndarray,
     readings: np.ndarray,
-) -> float:
-    """Fit the mean shape, started at a place, and return the confidence: 0 if there is clearly no face.
+) -> tuple[float, complex, complex]:
+    """Fit the mean shape, started at a place. Returns the confidence, 0 if there is clearly no face, and the new place.
 
     Unless it is 0, `shape` then holds the points as complex64 frame pixels, and `readings` the readers' int16 outputs.
     """
@@ -138,7 +138,7 @@ def fit(
     while stage < len(cascade.stages):
         if stage == 0:
             if not resample(frame, channels, centre, step, taps, plane, canvas, CANVAS_SIDE, CANVAS_SIDE):
-                return 0.0
+                return 0.0, centre, step
             _halve(canvas)
             canvases += 1
             for point in range(count):
@@ -169,7 +169,7 @@ def fit(
         stage += 1
         if stage == 1:
             if not confidence > _HOPELESS:
-                return 0.0
+                return 0.0, centre, step
             shift, factor = place_of(mean_shape, shape)
             if canvases < _MOST_CANVASES and (abs(shift) > CENTRED_SHIFT or abs(factor - 1) > CENTRED_TURN):
                 centre, step, stage = centre + step * shift, step * factor, 0
@@ -178,7 +178,8 @@ def fit(
         run(networks, network, features[start:], 1, 1, readings[output:], scratch)
     for point in range(count):
         shape[point] = centre + step * shape[point]
-    return confidence
+    centre, step = place_of(mean_shape, shape)
+    return confidence, centre, step
 
 
 @hot_kernel

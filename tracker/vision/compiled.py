@@ -25,6 +25,7 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import caching, compiler, config, runtime, serialize
+from numba.core.types import unliteral
 
 from tracker.files import replacing
 
@@ -50,6 +51,9 @@ def hot_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def _compile(function: Callable[..., Any], **options: bool) -> Callable[..., Any]:
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH, **options)(function)
     compiled._cache = _KernelCache(function)
+    # Numba would compile a kernel again for each constant that another kernel passes to it.
+    template_for = compiled.get_call_template
+    compiled.get_call_template = lambda types, keywords: template_for(tuple(map(unliteral, types)), keywords)
     return compiled
 
 

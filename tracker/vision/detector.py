@@ -15,6 +15,7 @@ from tracker.vision.compiled import hot_kernel
 from tracker.vision.lanes import WIDTH, load, splat, store
 from tracker.vision.networks import ONE, NetworkPacker, Networks, padded, run
 from tracker.vision.sampling import QUICK_TAPS, new_plane, resample, toned
+from tracker.vision.view import View
 
 WINDOW, STRIDE = 20, 4  # level pixels
 SHRINK = 4  # canvas pixels in one level pixel
@@ -52,7 +53,7 @@ class Detector:
         self._found = np.empty((_MOST_PROPOSALS, 3), np.complex128)
 
     def propose(
-        self, frame: np.ndarray, channels: int, region: Region, narrowest: float, widest: float, up: complex = 1
+        self, view: View, region: Region, narrowest: float, widest: float, up: complex = 1
     ) -> list[Proposal]:
         """Return proposals, best first, for faces of those widths in pixels that lean at most 45° from `up`.
 
@@ -64,12 +65,12 @@ class Detector:
             width = padded(max(WINDOW, round(across / size) + 2 * _BORDER))
             height = max(WINDOW, round(down / size / STRIDE) * STRIDE + 2 * _BORDER)
             buffers = buffers or (
-                new_plane(frame.shape[1] // channels, height if up == 1 else width),
+                new_plane(view.width, height if up == 1 else width),
                 np.empty(height * width, np.float32),
                 np.empty(height * width * (2 + self._scratch_per_pixel), np.int16),
             )
             place = region.centre, complex(size * up)
-            count = _scan(self._networks, frame, channels, *place, height, width, *buffers, self._found, count)
+            count = _scan(self._networks, view.pixels, view.channels, *place, height, width, *buffers, self._found, count)
             size *= _LEVEL_RATIO
         found = self._found[:count]
         return [Proposal(score.real, *place) for score, *place in found[np.argsort(-found[:, 0].real)].tolist()]
@@ -97,7 +98,7 @@ def _scan(
     for at in range(0, pixels, WIDTH):
         store(values, at, (toned(load(level, at)) - splat(MIDDLE_TONE)) * splat(ONE))
     answers = values[pixels:]
-    run(networks, 0 * count, values, height, width, answers, answers[pixels:])
+    run(networks, 0, values, height, width, answers, answers[pixels:])
     rows, columns = (height - WINDOW) // STRIDE + 1, (width - WINDOW) // STRIDE + 1
     for row in range(rows):
         for column in range(columns):

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from facewire_train.shipped.chance import Chance
 from facewire_train.shipped.layers import Chain, Convolution, folded, stored_layer
 from tracker.modelfile import Section
 from tracker.vision.cascade import CANVAS_SIDE, CONTRAST_FLOOR, CONTRAST_LIMIT, SHAPE_UNIT
@@ -59,10 +60,17 @@ def patches(points: Sequence[int], level: int, side: int, units: int) -> Windows
     return Windows([[point] for point in points], level, (side, side), units)
 
 
+def _shaken(shape: Tensor, step: float) -> Tensor:
+    """Add a little to the last stage's errors: on faces that it has not learned, they will be larger."""
+    chance = Chance(len(shape), shape.device)
+    reach = chance.uniform(0, step / 2)
+    places = torch.view_as_complex(shape.contiguous())[:, None, None]
+    return torch.view_as_real(places + chance.in_disc(reach) + places * chance.in_disc(reach / 30))[:, 0, 0]
+
+
 class Encoder(nn.Module):
     weights_of_points: Tensor
-    offsets: Tensor
-    reach: Tensor
+    room: Tensor  # how far a window can move on its level, across and down
 
     def __init__(self, plan: Windows, point_count: int) -> None:
         super().__init__()
@@ -71,13 +79,8 @@ class Encoder(nn.Module):
         weights = torch.zeros(count, point_count)
         for row, points in enumerate(plan.anchors):
             weights[row, list(points)] = 1 / len(points)
-        axes = (torch.arange(length) - (length - 1) / 2 for length in (width, height))
-        offsets = torch.stack(torch.meshgrid(*axes, indexing="xy"), -1).repeat(count, 1, 1, 1)
-        offsets[list(plan.flipped), ..., 0] *= -1
-        half_side = (CANVAS_SIDE >> plan.level) / 2
         self.register_buffer("weights_of_points", weights)
-        self.register_buffer("offsets", offsets / half_side)  # grid_sample's units, as is `reach`
-        self.register_buffer("reach", 1 - torch.tensor([width, height]) / 2 / half_side)
+        self.register_buffer("room", (CANVAS_SIDE >> plan.level) - torch.tensor([width, height], dtype=torch.float32))
         if plan.convolutions:
             self.shared = Chain(plan.size, plan.convolutions, [plan.units])
         else:
@@ -86,14 +89,19 @@ class Encoder(nn.Module):
 
     def forward(self, levels: Sequence[Tensor], shape: Tensor) -> Tensor:
         (height, width), margin = self.plan.size, self.plan.margin
-        centres = (self.weights_of_points @ shape / (CANVAS_SIDE / 2)).clamp(-self.reach, self.reach)
-        grid = (centres[:, :, None, None] + self.offsets).flatten(1, 2)
-        cut = functional.grid_sample(levels[self.plan.level], grid, padding_mode="border", align_corners=False)
-        cut = cut.view(len(shape), -1, height, width)
+        corners = self.weights_of_points @ shape / 2**self.plan.level + self.room / 2
+        corners = corners.clamp(min=0).minimum(self.room - 1e-3)
+        (left, top), (across, down) = corners.long().unbind(-1), corners.frac()[..., None, None].unbind(2)
+        every_window = levels[self.plan.level][:, 0].unfold(1, height + 1, 1).unfold(2, width + 1, 1)
+        cut = every_window[torch.arange(len(shape), device=shape.device)[:, None], top, left]
+        cut = cut[..., :-1, :].lerp(cut[..., 1:, :], down)
+        cut = cut[..., :-1].lerp(cut[..., 1:], across)
+        for window in self.plan.flipped:
+            cut[:, window] = cut[:, window].flip(-1)
         middle = cut[..., margin : height - margin, margin : width - margin]
-        mean = middle.mean((2, 3), keepdim=True)
-        variance = (middle - mean).square().mean((2, 3), keepdim=True)
-        cut = ((cut - mean) * (variance + CONTRAST_FLOOR**2).rsqrt()).clamp(-CONTRAST_LIMIT, CONTRAST_LIMIT)
+        cut -= middle.mean((2, 3), keepdim=True)
+        cut *= (middle.square().mean((2, 3), keepdim=True) + CONTRAST_FLOOR**2).rsqrt()
+        cut.clamp_(-CONTRAST_LIMIT, CONTRAST_LIMIT)
         if self.plan.convolutions:
             return self.shared(cut.view(-1, 1, height, width)).view(len(shape), -1)
         return self.norm(torch.einsum("nwi,wiu->nwu", cut.flatten(2), self.own).flatten(1)).relu()
@@ -121,6 +129,7 @@ class Stage(nn.Module):
     def __init__(self, plan: StagePlan, point_count: int, context_size: int) -> None:
         super().__init__()
         self.encoders = nn.ModuleList(Encoder(windows, point_count) for windows in plan.windows)
+        self.step = plan.step
         self.feature_size = sum(len(windows.anchors) * windows.units for windows in plan.windows) + context_size
         self.trunk = Chain(self.feature_size, units=plan.units)
         self.head = Chain(HIDDEN_UNITS, outputs=2 * point_count + 1)
@@ -154,10 +163,13 @@ class CascadeNet(nn.Module):
 
     def forward(self, canvas: Tensor) -> Fits:
         """Fit (N, 1, CANVAS_SIDE, CANVAS_SIDE) canvases, in units of GREY_UNIT."""
-        levels = canvas, toned(functional.avg_pool2d(canvas, 2))
+        rows = canvas[:, :, ::2] + canvas[:, :, 1::2]
+        levels = canvas, toned((rows[..., ::2] + rows[..., 1::2]) / 4)
         shape = self.mean_shape.expand(len(canvas), -1, -1)
         shapes, scores, context = [], [], []  # type: list[Tensor], list[Tensor], list[Tensor]
         for stage in self._stages:
+            if self.training and shapes:
+                shape = _shaken(shape, stage.step)
             features = torch.cat([encoder(levels, shape) for encoder in stage.encoders] + context, 1)
             hidden = stage.trunk(features)
             answer = stage.head(hidden) * stage.gain

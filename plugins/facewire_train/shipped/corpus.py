@@ -40,6 +40,9 @@ class Faces:
         """(N, 70) complex x + iy."""
         return torch.complex(self.points[..., 0], self.points[..., 1])
 
+    def on_cpu(self) -> "Faces":
+        return Faces(*(getattr(self, column.name).cpu() for column in fields(self)))
+
     def mirrored(self) -> "Faces":
         points = self.points[:, scheme.MIRRORED_POINTS]
         points[..., 0] = PICTURE_SIDE - 1 - points[..., 0]

@@ -1,14 +1,17 @@
 """Training the 70-point cascade, with its confidence and its readings of the face's appearance."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from facewire_train.shipped.cascade import HIDDEN_UNITS, CascadeNet, Fits, StagePlan, Windows, patches, whole_face
 from facewire_train.shipped.chance import Chance
-from facewire_train.shipped.corpus import BLINKS, Faces
+from facewire_train.shipped.corpus import BLINKS
 from facewire_train.shipped.layers import Chain
 from facewire_train.shipped.optimise import Job, optimise
+from facewire_train.shipped.pool import Pool
 from facewire_train.shipped.scenes import compose, place_of
 from facewire_train.shipped.supply import Supply
 from tracker import scheme
@@ -17,7 +20,7 @@ from tracker.vision.cascade import FACE_WIDTH
 
 _EYE_UNITS = 64
 _EYE_DISTANCE = 0.63 * FACE_WIDTH
-_FAR_SHARE, _CLUTTER_SHARE = 0.22, 0.15
+_FAR_SHARE, _CLUTTER_SHARE = 0.2, 0.15
 
 # fmt: off
 _COARSE_POINTS = [
@@ -54,75 +57,97 @@ class FitterNet(nn.Module):
         return self.cascade.stored() | {"readers": readers}
 
 
+class _Samples(NamedTuple):
+    canvases: Tensor  # these four as in `Scenes`
+    points: Tensor
+    centres: Tensor
+    steps: Tensor
+    weights: Tensor  # (N, 52)
+    is_face: Tensor  # (N,) 1 or 0
+    is_far: Tensor  # (N,) 1 if the start is too far off for any stage but the first
+    clutter_rows: Tensor  # (N,) the last, spare row for a face
+
+
 class _Trainer:
-    def __init__(self, supply: Supply, batch: int) -> None:
+    def __init__(self, supply: Supply, batch: int, echo: int) -> None:
         self.supply, device = supply, supply.device
         self.network = FitterNet(supply.mean_shape).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.chance = Chance(batch, device)
-        self.clutter_count = round(_CLUTTER_SHARE * batch)
-        self.face_count = batch - self.clutter_count
-        self.is_far = (torch.arange(batch, device=device) < _FAR_SHARE * batch).float()
-        self.is_face = (torch.arange(batch, device=device) < self.face_count).float()
         self.point_weights = torch.ones(scheme.POINT_COUNT, device=device)
         self.point_weights[scheme.JAW] = 0.35
         self.point_weights[[*scheme.RIGHT_EYE, *scheme.LEFT_EYE, *scheme.INNER_LIPS]] = 1.5
         self.point_weights[[scheme.RIGHT_PUPIL, scheme.LEFT_PUPIL]] = 3.0
         self.point_weights /= self.point_weights.sum()
-        self.blinks = torch.tensor(BLINKS, device=device)
+        self.blinks, self.other_points, self.other_weights = (
+            torch.tensor(rows, device=device) for rows in (BLINKS, scheme.MIRRORED_POINTS, scheme.MIRRORED_WEIGHTS)
+        )
         self.weight_emphasis = 0.15 / (supply.faces.weights.std(0) + 0.05)
         # Each piece of clutter remembers where it looks most like a face, and how much.
-        self.false_places = supply.draw_faces(len(supply.clutter)).places
-        self.likeness = torch.ones(len(supply.clutter), device=device)
+        self.false_places = supply.draw_faces(len(supply.clutter) + 1).places
+        self.likeness = torch.ones(len(self.false_places), device=device)
+        self.pool = Pool(self._fresh, batch, echo)
 
     def new_round(self) -> None:
         self.supply.renew()
         self.false_places.copy_(self.supply.draw_faces(len(self.likeness)).places)
         self.likeness.fill_(1)
+        self.pool.refill()
 
     def loss(self) -> Tensor:
-        supply, chance = self.supply, self.chance
-        faces = supply.draw_faces(self.face_count)
-        false_rows = Chance(self.clutter_count, supply.device).choose(self.likeness)
-        far, closeness = self.is_far.view(-1, 1, 1, 1), chance.uniform(0.15, 1.2).clamp(max=1)
-        shift = chance.in_disc(torch.lerp(0.115 * closeness, torch.full_like(far, 0.45), far))
-        turn = chance.in_disc(0.14 * closeness) + far * torch.complex(chance.normal(0.17), chance.normal(0.33))
-        hardship = chance.happens(0.65) * chance.uniform(0.4, 1)
-        pictures = torch.cat([faces.pictures, supply.clutter[false_rows]])
-        places = torch.cat([faces.places, self.false_places[false_rows]])
-        scenes = compose(pictures, places, supply.mean, supply.draw_clutter(chance.count), shift, turn, hardship)
-        fits = self.network.cascade(scenes.canvases)
+        samples = self._mirror_some(_Samples(*self.pool.draw()))
+        fits = self.network.cascade(samples.canvases)
 
-        distances = ((fits.shapes - torch.view_as_real(scenes.points)).square().sum(-1) + 1e-3).sqrt()
+        distances = ((fits.shapes - torch.view_as_real(samples.points)).square().sum(-1) + 1e-3).sqrt()
         # The root keeps hopeless pictures from drowning out the last tenth of a pixel on good ones.
-        errors = (distances * self.point_weights).sum(-1).add(0.3).sqrt() * self.is_face
-        point_loss = errors[0].mean() + (errors[1:] * (1 - 0.85 * self.is_far)).mean(1).sum()
+        errors = (distances * self.point_weights).sum(-1).add(0.3).sqrt() * samples.is_face
+        point_loss = errors[0].mean() + (errors[1:] * (1 - 0.85 * samples.is_far)).mean(1).sum()
         final_error = distances[-1, :, 17:68].mean(1).detach() / _EYE_DISTANCE
-        trust = self.is_face / (1 + (final_error / 0.11) ** 3)
-        score_loss = cross_entropy(fits.scores[0], self.is_face) + cross_entropy(fits.scores[-1], trust)
-        self._remember_false_faces(false_rows, fits, scenes.centres, scenes.steps)
-        return point_loss + 0.6 * score_loss + self._reading_loss(fits.features, faces, trust)
+        trust = samples.is_face / (1 + (final_error / 0.14) ** 3)
+        score_loss = cross_entropy(fits.scores[0], samples.is_face) + cross_entropy(fits.scores[-1], trust)
+        self._remember_false_faces(samples, fits)
+        return point_loss + 0.6 * score_loss + self._reading_loss(fits.features, samples.weights, trust)
 
-    def _reading_loss(self, features: Tensor, faces: Faces, trust: Tensor) -> Tensor:
-        count = self.face_count
-        weights = self.network.expression(features)[:count]
-        lids = self.network.lid(features[:, : 2 * _EYE_UNITS].reshape(-1, _EYE_UNITS)).view(-1, 2)[:count]
-        weight_loss = (cross_entropy(weights, faces.weights, reduction="none") * self.weight_emphasis).mean(1)
-        lid_loss = cross_entropy(lids, faces.weights[:, self.blinks], reduction="none").mean(1)
-        return ((4 * weight_loss + 0.8 * lid_loss) * trust[:count]).mean()
+    def _fresh(self, count: int) -> _Samples:
+        supply, chance = self.supply, Chance(count, self.supply.device)
+        faces, rows = supply.draw_faces(count), chance.choose(self.likeness[:-1])
+        is_face, far = chance.happens(1 - _CLUTTER_SHARE) > 0, chance.happens(_FAR_SHARE)
+        closeness = chance.uniform(0.15, 1.2).clamp(max=1)
+        shift = chance.in_disc(0.115 * closeness * (1 - far) + 0.42 * far)
+        turn = chance.in_disc(0.14 * closeness) + far * torch.complex(chance.normal(0.16), chance.normal(0.3))
+        hardship = chance.happens(0.6) * chance.uniform(0.3, 1)
+        pictures = torch.where(is_face, faces.pictures, supply.clutter[rows])
+        places = torch.where(is_face[:, 0, 0], faces.places, self.false_places[rows])
+        scenes = compose(pictures, places, supply.mean, supply.draw_clutter(count), shift, turn, hardship)
+        rows = torch.where(is_face.flatten(), len(supply.clutter), rows)
+        return _Samples(*scenes, faces.weights, is_face.flatten().float(), far.flatten(), rows)
+
+    def _mirror_some(self, samples: _Samples) -> _Samples:
+        chosen = (torch.rand_like(samples.is_face) < samples.is_face / 2)[:, None]
+        points = samples.points[:, self.other_points]
+        return samples._replace(
+            canvases=torch.where(chosen[..., None, None], samples.canvases.flip(3), samples.canvases),
+            points=torch.where(chosen, torch.complex(-points.real, points.imag), samples.points),
+            weights=torch.where(chosen, samples.weights[:, self.other_weights], samples.weights),
+        )
+
+    def _reading_loss(self, features: Tensor, truth: Tensor, trust: Tensor) -> Tensor:
+        weights = self.network.expression(features)
+        lids = self.network.lid(features[:, : 2 * _EYE_UNITS].reshape(-1, _EYE_UNITS)).view(-1, 2)
+        weight_loss = (cross_entropy(weights, truth, reduction="none") * self.weight_emphasis).mean(1)
+        lid_loss = cross_entropy(lids, truth[:, self.blinks], reduction="none").mean(1)
+        return ((4 * weight_loss + 0.8 * lid_loss) * trust).mean()
 
     @torch.no_grad()
-    def _remember_false_faces(self, rows: Tensor, fits: Fits, centres: Tensor, steps: Tensor) -> None:
+    def _remember_false_faces(self, samples: _Samples, fits: Fits) -> None:
         """Follow the fit, as the tracker would, so that clutter is next shown where it deceives best."""
-        false = slice(self.face_count, None)
-        scores = fits.scores[:, false].sigmoid()
+        rows, scores = samples.clutter_rows, fits.scores.sigmoid()
         self.likeness[rows] = 0.02 + 0.5 * scores[0] + scores[-1]
-        places = centres[false] + steps[false] * torch.view_as_complex(fits.shapes[-1, false].contiguous())
+        places = samples.centres + samples.steps * torch.view_as_complex(fits.shapes[-1].contiguous())
         centre, size = (value.view(-1, 1) for value in place_of(self.supply.mean, places))
-        stays_inside = ((centre - (80 + 80j)).abs() < 35) & ((size - 1.7).abs() < 0.7)
+        stays_inside = ((centre - (80 + 80j)).abs() < 35) & ((size - 1.8).abs() < 0.7)
         self.false_places[rows] = torch.where(stays_inside, places, self.false_places[rows])
 
 
 def train_fitter(supply: Supply, job: Job, batch: int) -> FitterNet:
-    trainer = _Trainer(supply, batch)
+    trainer = _Trainer(supply, batch, echo=2 if supply.device.type == "cuda" else 6)
     optimise(job, trainer.network, trainer.loss, trainer.new_round)
     return trainer.network

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from facewire_train.shipped.whitened import Whitened
 from tracker.modelfile import read_model, write_model
 
 _WARM_UP = 0.02  # share of the steps over which the rate rises
@@ -26,12 +27,13 @@ class Job:
     checkpoints: Path | None = None
     rate: float = 4e-3
     decay: float = 0.03
+    whiten: bool = True
 
 
 def optimise(
     job: Job, network: nn.Module, loss_of_new_batch: Callable[[], Tensor], new_round: Callable[[], None] = lambda: None
 ) -> None:
-    """Train `network` with AdamW, at a rate that falls to zero, and leave it in evaluation mode.
+    """Train `network` at a rate that falls to zero, and leave it in evaluation mode.
 
     On a GPU one step is recorded and replayed, so `loss_of_new_batch` must keep its tensors' shapes and addresses
     and never read a value on the host. `new_round` may refill those tensors in place.
@@ -39,26 +41,27 @@ def optimise(
     device = next(network.parameters()).device
     on_gpu = device.type == "cuda"
     rate = torch.zeros((), device=device)
-    groups = [
-        {"params": [p for p in network.parameters() if (p.ndim > 1) == decays], "weight_decay": job.decay * decays}
-        for decays in (True, False)
-    ]
-    optimiser = torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.99), fused=True, capturable=on_gpu)
+    named = dict(network.named_parameters())
+    # Output layers and biases have no neighbours to be confused with.
+    matrices = [name for name, value in named.items() if value.ndim > 1 and ".last." not in f".{name}"] * job.whiten
+    whitened = Whitened([named.pop(name) for name in matrices], rate, job.decay)
+    optimiser = torch.optim.AdamW(named.values(), rate, (0.9, 0.99), weight_decay=0.01, fused=True, capturable=on_gpu)
     recent_loss = torch.zeros((), device=device)
 
     def step() -> None:
-        optimiser.zero_grad()
+        network.zero_grad()
         loss = loss_of_new_batch()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 2.0)
         optimiser.step()
+        whitened.step()
         recent_loss.lerp_(loss.detach(), 0.02)
 
     network.train()
     take_step = _recorded(step) if on_gpu else step
     if not on_gpu:
         step()  # at a rate of zero: it only creates the optimiser's state
-    state = dict(network.state_dict())
+    state = network.state_dict() | {f"momentum.{index}": value for index, value in enumerate(whitened.momenta)}
     for index, moments in enumerate(optimiser.state.values()):
         state |= {f"optimiser.{index}.{key}": value for key, value in moments.items()}
 

@@ -12,7 +12,7 @@ from facewire_train.shipped.chance import Chance, pixel_places, resized, sample
 from facewire_train.shipped.corpus import BLINKS, EYES, Faces
 from tracker import scheme
 
-_BATCH = 1024
+_BATCH = 512
 _FIELD_SIDE = 40  # smooth fields are computed at this size, then enlarged
 _WARPED = [
     name

@@ -1,0 +1,66 @@
+"""A cascade with its scratch memory: the shipped `Fitter`."""
+
+import cmath
+
+import numpy as np
+
+from tracker.modelfile import Section
+from tracker.vision import cascade
+from tracker.vision.sampling import FINE_TAPS, QUICK_TAPS, new_plane, resample
+from tracker.vision.view import View, view_of
+
+Place = tuple[complex, complex]  # as in `cascade`
+
+_LIKENESS_SIDE = 16
+# Starts around the face, as (shift in canvas pixels, factor). Their fits' errors are partly independent.
+_STARTS = [(cmath.rect(1.5, 2.4 * turn), 1 + cmath.rect(0.045, turn * cmath.tau / 7)) for turn in range(7)]
+
+
+class PatchFitter:
+    def __init__(self, section: Section) -> None:
+        self._cascade = cascade.load_cascade(section)
+        self.mean_shape, self.reading_count = self._cascade.mean_shape, self._cascade.reading_size
+        self.point_count = len(self.mean_shape)
+        self._workspace, self._plane, self._plane_width = cascade.new_workspace(self._cascade), np.empty(0), 0
+
+    def fit(self, frame: np.ndarray, guide: np.ndarray) -> np.ndarray:
+        """Fit from the place of `guide`, which has this fitter's own points."""
+        shape = np.array(guide, np.float32, order="C").view(np.complex64)[:, 0]
+        self.settle(view_of(frame), cascade.place_of(self.mean_shape, shape), shape, self.new_readings())
+        return shape.view(np.float32).reshape(-1, 2)
+
+    def new_readings(self) -> np.ndarray:
+        return np.zeros(self.reading_count, np.int16)
+
+    def follow(
+        self, view: View, place: Place, shape: np.ndarray, readings: np.ndarray, taps: int = QUICK_TAPS
+    ) -> tuple[float, complex, complex]:
+        """Fit once, as `cascade.fit` does."""
+        plane = self._plane if view.width == self._plane_width else self._plane_for(view)
+        return cascade.fit(self._cascade, view.pixels, view.channels, *place, taps, plane, self._workspace, shape, readings)
+
+    def settle(self, view: View, place: Place, shape: np.ndarray, readings: np.ndarray) -> tuple[float, complex, complex]:
+        """Like `follow`, but average several fits: more exact, and few false faces convince them all."""
+        shapes = np.zeros((len(_STARTS), len(shape)), np.complex64)
+        all_readings, (centre, step) = np.zeros((len(_STARTS), len(readings)), np.int16), place
+        confidences = np.array([
+            self.follow(view, (centre + step * shift, step * factor), *outputs, FINE_TAPS)[0]
+            for (shift, factor), *outputs in zip(_STARTS, shapes, all_readings, strict=True)
+        ])  # fmt: skip
+        if confidences.any():
+            shape[:], readings[:] = (np.average(each, 0, confidences**2) for each in (shapes, all_readings))
+        return float(confidences.mean()), *cascade.place_of(self.mean_shape, shape)
+
+    def likeness(self, view: View, place: Place) -> np.ndarray:
+        """Return a unit vector of a face's coarse looks. Two of one person have a product near 1."""
+        picture = np.zeros(_LIKENESS_SIDE**2, np.float32)
+        step = place[1] * cascade.FACE_WIDTH / _LIKENESS_SIDE * 0.85
+        plane = self._plane_for(view)
+        resample(view.pixels, view.channels, place[0], step, QUICK_TAPS, plane, picture, _LIKENESS_SIDE, _LIKENESS_SIDE)
+        picture -= picture.sum() / picture.size
+        return picture / (float(picture @ picture) ** 0.5 + 1e-6)
+
+    def _plane_for(self, view: View) -> np.ndarray:
+        if view.width != self._plane_width:
+            self._plane, self._plane_width = new_plane(view.width, 3 * cascade.CANVAS_SIDE // 2), view.width
+        return self._plane

@@ -1,0 +1,42 @@
+"""Any frame that a caller may give, as the one kind of array that the kernels are compiled for."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.errors import BadInput
+from tracker.limits import MAX_PICTURE_PIXELS, MAX_PICTURE_SIDE
+
+
+class View(NamedTuple):
+    pixels: np.ndarray  # (height, width × channels) uint8, contiguous and read-only
+    channels: int  # 1 for grey, 3 for BGR
+    width: int
+    height: int
+
+    @property
+    def picture(self) -> np.ndarray:
+        """(height, width) grey, or (height, width, 3) BGR."""
+        return self.pixels.reshape(self.height, self.width, 3) if self.channels == 3 else self.pixels
+
+
+def view_of(frame: np.ndarray) -> View:
+    """Wrap a grey, BGR or BGRA array of 8 or 16 bits. Contiguous 8-bit grey and BGR are not copied."""
+    shape = frame.shape if isinstance(frame, np.ndarray) else ()
+    if len(shape) != 2 and shape[2:] not in ((3,), (1,), (4,)):
+        found = f"an array of shape {shape}" if shape else type(frame).__name__
+        raise BadInput(f"a frame must be a grey, BGR or BGRA array, not {found}")
+    height, width = shape[:2]
+    if not (0 < height * width <= MAX_PICTURE_PIXELS and height <= MAX_PICTURE_SIDE >= width):
+        limits = f"{MAX_PICTURE_SIDE} pixels a side and {MAX_PICTURE_PIXELS >> 20} megapixels"
+        raise BadInput(f"a frame of {width} × {height} is empty or over the limit of {limits}")
+    if shape[2:] == (4,):
+        frame = frame[..., :3]
+    if frame.dtype != np.uint8:
+        if frame.dtype != np.uint16:
+            raise BadInput(f"a frame must hold uint8 or uint16, not {frame.dtype}; convert it with astype")
+        # Infrared cameras fill only 10 or 12 of the bits.
+        frame = (frame >> max(0, int(frame.max()).bit_length() - 8)).astype(np.uint8)
+    pixels = np.ascontiguousarray(frame).reshape(height, -1)
+    pixels.flags.writeable = False
+    return View(pixels, pixels.shape[1] // width, width, height)
