@@ -55,7 +55,9 @@ def load_models(path: str | Path | None) -> tuple[Model, OwnModel | None]:
             signs = array_of(stored["ispm"], "mirror_signs", np.float32, (head.SHAPE_COUNT,))
             head_model = head.load_head(stored["ispm"], stored["head"])
             return Model(name, Detector(stored["detector"]), fitter, head_model, np.sign(signs)), None
-        own = OwnModel(name, load_fitter(stored["fitter"]) if "fitter" in stored else None, ispm.load_ispm(stored["ispm"]))
+        own = OwnModel(
+            name, load_fitter(stored["fitter"]) if "fitter" in stored else None, ispm.load_ispm(stored["ispm"])
+        )
     if (count := own.shape_model.structure.shape[1]) != own.point_count:
         raise BadInput(
             f"model {path} has an ISPM of {count} points but a fitter of {own.point_count}; "

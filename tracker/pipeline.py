@@ -145,7 +145,9 @@ class Tracker:
             is_primary,
         )
         if self._own:
-            self._own.replace(face, track, view.picture[:, ::-1] if self.mirror else view.picture, seconds, self._strength)
+            self._own.replace(
+                face, track, view.picture[:, ::-1] if self.mirror else view.picture, seconds, self._strength
+            )
         return face
 
     def _load_kernels(self) -> None:

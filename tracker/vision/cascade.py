@@ -63,7 +63,9 @@ def load_cascade(section: Section) -> Cascade:
         for window in stage["windows"]:
             level, height, width, margin = (int(window[key]) for key in ("level", "height", "width", "margin"))
             points = array_of(window, "anchors", np.int64, (None,))
-            inside = level in (0, 1) and 0 <= 2 * margin < min(height, width) <= max(height, width) < CANVAS_SIDE >> level
+            inside = (
+                level in (0, 1) and 0 <= 2 * margin < min(height, width) <= max(height, width) < CANVAS_SIDE >> level
+            )
             if not (inside and len(points) and points.min() >= 0 and points.max() < len(mean_shape)):
                 raise ValueError("a window lies outside the canvas")
             key = window["encoder"], height, width

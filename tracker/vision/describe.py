@@ -83,7 +83,9 @@ def describe(
     `age` is the time since the face's first frame, and `seconds` that since its last: infinite after a gap.
     """
     model, reading, values = describer.head, describer.reading, describer.values
-    strength = steady.steady(describer.steadier, description[LANDMARKS:].view(np.complex64), memory.landmarks, seconds, strength)
+    strength = steady.steady(
+        describer.steadier, description[LANDMARKS:].view(np.complex64), memory.landmarks, seconds, strength
+    )
     landmarks = description[LANDMARKS:].reshape(POINT_COUNT, 2)
     average, learned, calibration, change = memory.rests[0], memory.rests[1], memory.rests[2], memory.rests[3]
     resting = calibration if calibrated else learned

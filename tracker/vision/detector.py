@@ -52,9 +52,7 @@ class Detector:
         self._scratch_per_pixel = math.ceil(packer.scratch_size / WINDOW**2) + 2
         self._found = np.empty((_MOST_PROPOSALS, 3), np.complex128)
 
-    def propose(
-        self, view: View, region: Region, narrowest: float, widest: float, up: complex = 1
-    ) -> list[Proposal]:
+    def propose(self, view: View, region: Region, narrowest: float, widest: float, up: complex = 1) -> list[Proposal]:
         """Return proposals, best first, for faces of those widths in pixels that lean at most 45° from `up`.
 
         `up` is 1 for upright faces, and 1j or -1j for faces that lie on their side.
@@ -70,7 +68,9 @@ class Detector:
                 np.empty(height * width * (2 + self._scratch_per_pixel), np.int16),
             )
             place = region.centre, complex(size * up)
-            count = _scan(self._networks, view.pixels, view.channels, *place, height, width, *buffers, self._found, count)
+            count = _scan(
+                self._networks, view.pixels, view.channels, *place, height, width, *buffers, self._found, count
+            )
             size *= _LEVEL_RATIO
         found = self._found[:count]
         return [Proposal(score.real, *place) for score, *place in found[np.argsort(-found[:, 0].real)].tolist()]

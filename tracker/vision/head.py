@@ -127,8 +127,8 @@ def read_pose(
     head: HeadModel, sighting: Sighting, landmarks: np.ndarray, middle: complex, focal: float, values: np.ndarray
 ) -> tuple[Quaternion, Vector]:
     """Return the head's rotation, and the place in metres of the point between its eyes, in the camera's frame."""
-    answer = _ask(head, _POSE, TURN, values)
-    unit = POSE_UNIT / ONE
+    _ask(head, _POSE, TURN, values)
+    answer, unit = values[_ANSWER:], POSE_UNIT / ONE
     turn = from_angles(sighting.yaw + answer[0] * unit, sighting.pitch + answer[1] * unit, 0.0)
     turn = multiply(from_angles(0.0, 0.0, sighting.roll + answer[2] * unit), turn)
     # The scale holds at the stable points' centroid, which is behind the eyes.
@@ -148,8 +148,8 @@ def read_pose(
 @hot_kernel
 def read_gaze(head: HeadModel, values: np.ndarray) -> tuple[float, float]:
     """Return the eyes' yaw and pitch in degrees."""
-    answer = _ask(head, _GAZE, PUPILS, values)
-    return answer[0] * FULL_LOOK / ONE, answer[1] * FULL_LOOK / ONE
+    _ask(head, _GAZE, PUPILS, values)
+    return values[_ANSWER] * FULL_LOOK / ONE, values[_ANSWER + 1] * FULL_LOOK / ONE
 
 
 @hot_kernel
@@ -164,10 +164,10 @@ def read_weights(
         else:
             for index in range(SHAPE_COUNT):
                 values[TAIL + index] = _fixed(change[index])
-        answer = _ask(head, source, TURN, values)
+        _ask(head, source, TURN, values)
         for index in range(WEIGHT_COUNT):
             if head.sources[index] == source:
-                weights[index] = sigmoid(answer[index] / ONE)
+                weights[index] = sigmoid(values[_ANSWER + index] / ONE)
 
 
 @hot_kernel
@@ -177,9 +177,8 @@ def read_lids(readings: np.ndarray) -> tuple[float, float]:
 
 
 @hot_kernel
-def _ask(head: HeadModel, network: int, start: int, values: np.ndarray) -> np.ndarray:
+def _ask(head: HeadModel, network: int, start: int, values: np.ndarray) -> None:
     run(head.networks, head.entries[network], values[start:], 1, 1, values[_ANSWER:], values[_SCRATCH:])
-    return values[_ANSWER:]
 
 
 @hot_kernel

@@ -11,7 +11,19 @@ import numpy as np
 
 from tracker.modelfile import Section, array_of
 from tracker.vision.compiled import hot_kernel
-from tracker.vision.lanes import WIDTH, add_products, at_least, at_most, load, load_pairs, multiply_add, splat, store, sums_from, to_lanes
+from tracker.vision.lanes import (
+    WIDTH,
+    add_products,
+    at_least,
+    at_most,
+    load,
+    load_pairs,
+    multiply_add,
+    splat,
+    store,
+    sums_from,
+    to_lanes,
+)
 
 ONE = 512  # inputs, outputs and all between are int16 multiples of 1 / ONE
 
@@ -86,7 +98,13 @@ def _in_blocks(array: np.ndarray, rows_together: int) -> bytes:
 
 @hot_kernel
 def run(
-    networks: Networks, network: int, source: np.ndarray, height: int, width: int, target: np.ndarray, scratch: np.ndarray
+    networks: Networks,
+    network: int,
+    source: np.ndarray,
+    height: int,
+    width: int,
+    target: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     """Run one network on `source`, a picture of `height` × `width` or a vector, and write into `target`."""
     layers, weights, affine = networks

@@ -37,9 +37,13 @@ class PatchFitter:
     ) -> tuple[float, complex, complex]:
         """Fit once, as `cascade.fit` does."""
         plane = self._plane if view.width == self._plane_width else self._plane_for(view)
-        return cascade.fit(self._cascade, view.pixels, view.channels, *place, taps, plane, self._workspace, shape, readings)
+        return cascade.fit(
+            self._cascade, view.pixels, view.channels, *place, taps, plane, self._workspace, shape, readings
+        )
 
-    def settle(self, view: View, place: Place, shape: np.ndarray, readings: np.ndarray) -> tuple[float, complex, complex]:
+    def settle(
+        self, view: View, place: Place, shape: np.ndarray, readings: np.ndarray
+    ) -> tuple[float, complex, complex]:
         """Like `follow`, but average several fits: more exact, and few false faces convince them all."""
         shapes = np.zeros((len(_STARTS), len(shape)), np.complex64)
         all_readings, (centre, step) = np.zeros((len(_STARTS), len(readings)), np.int16), place

@@ -9,7 +9,21 @@ from typing import Any
 import numpy as np
 
 from tracker.vision.compiled import hot_kernel
-from tracker.vision.lanes import SUBPIXELS, WIDTH, at_least, at_most, count_from, blend_neighbours, load, multiply_add, splat, square_root, store, store_spots, whole_part
+from tracker.vision.lanes import (
+    SUBPIXELS,
+    WIDTH,
+    at_least,
+    at_most,
+    count_from,
+    blend_neighbours,
+    load,
+    multiply_add,
+    splat,
+    square_root,
+    store,
+    store_spots,
+    whole_part,
+)
 
 GREY_UNIT = 160  # grey levels that a sample of 1 stands for
 BLACK_OFFSET = 8 / GREY_UNIT
@@ -97,8 +111,15 @@ def resample(
             store_spots(spots, 2 * column, whole_part(ys) * splat(pitch), xs)
             store(picture, row * width + column, ys - whole_part(ys))
         for column in range(0, width, WIDTH):
-            upper, lower = blend_neighbours(plane, spots, 2 * column, 0), blend_neighbours(plane, spots, 2 * column, pitch)
-            store(picture, row * width + column, multiply_add(lower - upper, load(picture, row * width + column), upper) * gain)
+            upper, lower = (
+                blend_neighbours(plane, spots, 2 * column, 0),
+                blend_neighbours(plane, spots, 2 * column, pitch),
+            )
+            store(
+                picture,
+                row * width + column,
+                multiply_add(lower - upper, load(picture, row * width + column), upper) * gain,
+            )
     return True
 
 

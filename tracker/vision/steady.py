@@ -68,7 +68,12 @@ def steady(steadier: Steadier, points: np.ndarray, memory: np.ndarray, seconds: 
     strength *= last[0]
 
     # The place is filtered in units of the face's own size, so the filter's past is rescaled to today's.
-    values[0], values[1], values[2], values[3] = centre.real / size, centre.imag / size, factor.real / size, factor.imag / size
+    values[0], values[1], values[2], values[3] = (
+        centre.real / size,
+        centre.imag / size,
+        factor.real / size,
+        factor.imag / size,
+    )
     for channel in range(_PLACE_CHANNELS):
         memory[0, channel] *= last[1] / size
     last[1] = size

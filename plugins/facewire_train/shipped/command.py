@@ -6,10 +6,33 @@ import click
 
 
 @click.command()
-@click.option("--data", type=click.Path(exists=True, file_okay=False, path_type=Path), required=True, help="The folder that holds faces/, backgrounds/, face-model/ and expression-takes/.")
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), default="models/facewire-70.fwm", show_default=True)
-@click.option("--checkpoints", type=click.Path(file_okay=False, path_type=Path), default="checkpoints", show_default=True, help="A run with the same settings resumes from here.")
-@click.option("--effort", type=click.FloatRange(1e-4, 1000), default=1.0, show_default=True, help="Scales the number of samples. At 1, two cores take under two hours.")
+@click.option(
+    "--data",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    required=True,
+    help="The folder that holds faces/, backgrounds/, face-model/ and expression-takes/.",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="models/facewire-70.fwm",
+    show_default=True,
+)
+@click.option(
+    "--checkpoints",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="checkpoints",
+    show_default=True,
+    help="A run with the same settings resumes from here.",
+)
+@click.option(
+    "--effort",
+    type=click.FloatRange(1e-4, 1000),
+    default=1.0,
+    show_default=True,
+    help="Scales the number of samples. At 1, two cores take under two hours.",
+)
 @click.option("--batch", type=click.IntRange(16, 8192), default=96, show_default=True)
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)

@@ -27,8 +27,18 @@ from tracker.vision.networks import ONE
 from tracker.vision.sampling import QUICK_TAPS, new_plane
 
 # The labels are flat for these, so they are learned from the 3D face model, as changes from the resting shape.
-SUBTLE = ("jawForward", "mouthClose", "cheekPuff", "cheekSquintLeft", "cheekSquintRight", "noseSneerLeft", "noseSneerRight")
-LABELLED = [name for name in EXPRESSION_NAMES if name not in SUBTLE and not name.startswith(("eyeBlink", "eyeLook", "tongue"))]
+SUBTLE = (
+    "jawForward",
+    "mouthClose",
+    "cheekPuff",
+    "cheekSquintLeft",
+    "cheekSquintRight",
+    "noseSneerLeft",
+    "noseSneerRight",
+)
+LABELLED = [
+    name for name in EXPRESSION_NAMES if name not in SUBTLE and not name.startswith(("eyeBlink", "eyeLook", "tongue"))
+]
 _BATCH = 256
 
 
@@ -48,7 +58,9 @@ class Sighter:
         self._model, self._to_metric = ispm.load_ispm(ispm_section), np.array(ispm_section["to_metric"])
         self.mean = metric_mean(ispm_section)
 
-    def __call__(self, landmarks: np.ndarray, focal: Iterable[float], lids: Iterable[tuple[float, float]]) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(
+        self, landmarks: np.ndarray, focal: Iterable[float], lids: Iterable[tuple[float, float]]
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return (N, TAIL) inputs, and (N, 4) yaw, pitch, roll and log-scale. The camera's axis is pixel (0, 0)."""
         scratch = ispm.new_reading(self._model), np.zeros((70, 2), np.float32), head.new_values()
         inputs, rough = np.empty((len(landmarks), head.TAIL), np.float32), np.empty((len(landmarks), 4), np.float32)
@@ -73,13 +85,19 @@ def fit_faces(fitter_section: Section, faces: Faces, rng: np.random.Generator) -
         centre, step = cascade.place_of(model.mean_shape, truths[row])
         shift, turn = np.array(errors).view(complex) - (0.5 + 0.5j)
         start = centre + 4 * shift, step * (1 + 0.06 * turn)
-        trusted[row] = cascade.fit(model, picture, 1, *start, QUICK_TAPS, plane, workspace, shapes[row], readings[row])[0] > 0.5
-    return Fitted(faces[torch.from_numpy(trusted)], shapes[trusted].view(np.float32).reshape(-1, 70, 2), readings[trusted])
+        trusted[row] = (
+            cascade.fit(model, picture, 1, *start, QUICK_TAPS, plane, workspace, shapes[row], readings[row])[0] > 0.5
+        )
+    return Fitted(
+        faces[torch.from_numpy(trusted)], shapes[trusted].view(np.float32).reshape(-1, 70, 2), readings[trusted]
+    )
 
 
 def fitter_noise(fitter_section: Section, faces: Faces, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Return (N, 70, 2) errors in face widths: against the labels, and between two readings of the same face."""
-    first, second = (fit_faces(fitter_section, replace(faces, priority=torch.arange(len(faces))), rng) for _ in range(2))
+    first, second = (
+        fit_faces(fitter_section, replace(faces, priority=torch.arange(len(faces))), rng) for _ in range(2)
+    )
     _, rows, other_rows = np.intersect1d(first.faces.priority, second.faces.priority, return_indices=True)
     truth = first.faces.points.numpy()[rows]
     widths = np.linalg.norm(truth[:, 0] - truth[:, 16], axis=1)[:, None, None]
@@ -106,9 +124,18 @@ def train_head(data: Path, fitter_section: Section, ispm_section: Section, faces
     turns, shapes = inputs[:, head.TURN : head.SHAPE], inputs[:, head.SHAPE :]
     bend = np.linalg.lstsq(np.c_[turns, np.ones(len(turns))], shapes, rcond=None)[0][:-1]
     made_turns = made_inputs[:, head.TURN : head.SHAPE]
-    change += ((made_turns - rng.permutation(made_turns) * 0.1) @ bend * rng.uniform(0, 1.3, (len(change), 1))).astype(np.float32)
+    change += ((made_turns - rng.permutation(made_turns) * 0.1) @ bend * rng.uniform(0, 1.3, (len(change), 1))).astype(
+        np.float32
+    )
 
-    def train(name: str, rows: np.ndarray, targets: np.ndarray, priority: np.ndarray, loss: Callable[[Tensor, Tensor], Tensor], units: list[int]) -> list[Section]:
+    def train(
+        name: str,
+        rows: np.ndarray,
+        targets: np.ndarray,
+        priority: np.ndarray,
+        loss: Callable[[Tensor, Tensor], Tensor],
+        units: list[int],
+    ) -> list[Section]:
         torch.manual_seed(job.seed)
         start, stop = head.SPANS[name]
         network = Chain(stop - start, units=units, outputs=head.OUTPUT_COUNTS[name])
@@ -126,14 +153,32 @@ def train_head(data: Path, fitter_section: Section, ispm_section: Section, faces
         return torch.nn.functional.smooth_l1_loss(answer, target, beta=0.2)
 
     emphasis = torch.tensor(0.15 / (weights.std(0) + 0.05))
-    corrections = np.r_[rigid_poses(real.points.numpy(), sighter.mean) - rough, made.truth - made_rough] / head.POSE_UNIT
+    corrections = (
+        np.r_[rigid_poses(real.points.numpy(), sighter.mean) - rough, made.truth - made_rough] / head.POSE_UNIT
+    )
     eyes_open = priority * (weights[:, BLINKS].max(1) < 0.4)
     appearance = fitted.readings[:, : head.WEIGHT_COUNT] / (ONE * head.READING_UNIT)
     return {
         "gaze": train("gaze", inputs, _gaze_of(weights), eyes_open, distance, [16]),
-        "pose": train("pose", np.r_[inputs, made_inputs], corrections, np.r_[priority / priority.mean(), np.ones(len(change))], distance, [64, 32]),
-        "weights": train("weights", np.c_[inputs, appearance], weights, priority, lambda a, t: cross_entropy(a, t, emphasis), [128, 96]),
-        "subtle": train("subtle", np.c_[made_inputs, change], made.weights, np.ones(len(change)), cross_entropy, [96, 64]),
+        "pose": train(
+            "pose",
+            np.r_[inputs, made_inputs],
+            corrections,
+            np.r_[priority / priority.mean(), np.ones(len(change))],
+            distance,
+            [64, 32],
+        ),
+        "weights": train(
+            "weights",
+            np.c_[inputs, appearance],
+            weights,
+            priority,
+            lambda a, t: cross_entropy(a, t, emphasis),
+            [128, 96],
+        ),
+        "subtle": train(
+            "subtle", np.c_[made_inputs, change], made.weights, np.ones(len(change)), cross_entropy, [96, 64]
+        ),
         "from_weights": LABELLED,
         "from_subtle": list(SUBTLE),
     }
@@ -149,7 +194,9 @@ def sight_solids(sighter: Sighter, made: Draw) -> tuple[np.ndarray, np.ndarray, 
 def rigid_poses(points: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Return the (N, 4) yaw, pitch, roll and log-scale that lay the metric `mean` on labelled (N, 70, 3) pixels."""
     stable = points[:, STABLE_POINTS] * [1, -1, -1]
-    left, spread, right = np.linalg.svd((stable - stable.mean(1, keepdims=True)).transpose(0, 2, 1) @ mean[STABLE_POINTS])
+    left, spread, right = np.linalg.svd(
+        (stable - stable.mean(1, keepdims=True)).transpose(0, 2, 1) @ mean[STABLE_POINTS]
+    )
     roll, yaw, pitch = Rotation.from_matrix(left @ right).as_euler("ZYX").T
     return np.c_[yaw, pitch, roll, np.log(spread.sum(1) / np.square(mean[STABLE_POINTS]).sum())]
 
@@ -158,4 +205,7 @@ def _gaze_of(weights: np.ndarray) -> np.ndarray:
     def look(*ways: str) -> np.ndarray:
         return weights[:, [EXPRESSION_INDEX[f"eyeLook{way}"] for way in ways]].mean(1)
 
-    return np.c_[look("OutLeft", "InRight") - look("InLeft", "OutRight"), look("DownLeft", "DownRight") - 0.75 * look("UpLeft", "UpRight") - 0.08]
+    return np.c_[
+        look("OutLeft", "InRight") - look("InLeft", "OutRight"),
+        look("DownLeft", "DownRight") - 0.75 * look("UpLeft", "UpRight") - 0.08,
+    ]

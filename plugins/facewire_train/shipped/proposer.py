@@ -23,6 +23,8 @@ def train_proposer(supply: Supply, job: Job, batch: int) -> Chain:
     """Its five outputs are a score, the shift to the face's centre in strides, and the logarithm of its factor."""
     device = supply.device
     network = Chain((WINDOW, WINDOW), _CONVOLUTIONS, outputs=5).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    assert network.last
+    network.last.bias.data[0] = -4
     cells = pixel_places(3, device) - (1 + 1j)
 
     def fresh(count: int) -> tuple[Tensor, Tensor]:
@@ -55,8 +57,8 @@ def train_proposer(supply: Supply, job: Job, batch: int) -> Chain:
         hit, near = (reach < 0.55).float(), (reach < 1.0).float()
         found = (functional.softplus(-answers[:batch, ..., 0]) * hit).sum() / hit.sum()
         placed = ((answers[:batch, ..., 1:] - truth).abs().sum(-1) * near).sum() / near.sum()
-        false_scores = functional.softplus(answers[batch:, ..., 0]).flatten()
-        return found + false_scores.topk(batch, sorted=False)[0].mean() + 0.7 * placed
+        # All empty windows count. Keeping only the hardest lets a constant score win early on.
+        return found + 2 * functional.softplus(answers[batch:, ..., 0]).sum() / hit.sum() + placed
 
     optimise(job, network, loss, supply.renew)
     return network

@@ -31,7 +31,9 @@ def train_model(
     # A trial with little effort reads fewer pictures too; a long run makes more, and renews them less often.
     share = min(effort * 10, 1) * min(max(effort, 1), 6)
     torch.manual_seed(seed)
-    supply = Supply(data, torch.device(device_name), round(_MADE_PICTURES * share) + 7, round(_REAL_PICTURES * share) + 300)
+    supply = Supply(
+        data, torch.device(device_name), round(_MADE_PICTURES * share) + 7, round(_REAL_PICTURES * share) + 300
+    )
 
     def job(name: str, samples: int, rate: float) -> Job:
         steps, steps_per_round = round(samples * effort / batch) + 1, round(_SAMPLES_A_ROUND * max(share, 1) / batch)

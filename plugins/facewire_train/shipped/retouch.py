@@ -152,7 +152,9 @@ def _swap_eyes(faces: Faces, donors: Faces) -> Faces:
         (centre, half), (donor_centre, donor_half) = (_eye_frame(owner.places, eye) for owner in (faces, donor))
         local = (grid - centre) / half
         pasted = sample(donor.pictures.float(), donor_centre + donor_half * local) + 8
-        radius = ((local.real / chance.uniform(1.3, 1.7)) ** 2 + ((local.imag + 0.1) / chance.uniform(0.8, 1.1)) ** 2).sqrt()
+        radius = (
+            (local.real / chance.uniform(1.3, 1.7)) ** 2 + ((local.imag + 0.1) / chance.uniform(0.8, 1.1)) ** 2
+        ).sqrt()
         ring = (-(((radius - 0.95) / 0.15) ** 2)).exp()
         nearby = [_blurred(ring * picture) + 1e-3 for picture in (pictures + 8, pasted)]
         mask = ((1.1 - radius) / 0.4).clamp(0, 1) * swapped
@@ -181,7 +183,9 @@ def _draw_glasses(faces: Faces) -> Faces:
     right, left = (_eye_frame(faces.places, eye)[0] for eye in EYES)
     half = (left - right) / 2
     ahead = torch.complex(*(faces.angles[:, axis].sin().view(-1, 1, 1, 1) * 14 for axis in (0, 1)))
-    local = (pixel_places(PICTURE_SIDE, chance.device) - (left + right) / 2 - ahead) / half - 1j * chance.uniform(-0.05, 0.4)
+    local = (pixel_places(PICTURE_SIDE, chance.device) - (left + right) / 2 - ahead) / half - 1j * chance.uniform(
+        -0.05, 0.4
+    )
     across, power = local.real.abs() - 1.05, chance.uniform(2, 5)
     width, height = chance.uniform(0.72, 0.9), chance.uniform(0.38, 0.8)
     radius = ((across / width).abs() ** power + (local.imag / height).abs() ** power) ** (1 / power)
@@ -189,6 +193,8 @@ def _draw_glasses(faces: Faces) -> Faces:
     distance = torch.minimum((radius - 1).abs() * height, bars)
     frame = ((chance.log_uniform(0.015, 0.11) - distance) * 30 + 0.5).clamp(0, 1) * chance.uniform(0.6, 1)
     glare = (chance.clouds(14, PICTURE_SIDE) - chance.uniform(0.3, 2)).clamp(0, 0.5) * chance.uniform(0, 1.6)
-    behind = torch.lerp(faces.pictures * chance.uniform(0.6, 1.05), chance.uniform(150, 255), glare + chance.uniform(0, 0.2) ** 1.3)
+    behind = torch.lerp(
+        faces.pictures * chance.uniform(0.6, 1.05), chance.uniform(150, 255), glare + chance.uniform(0, 0.2) ** 1.3
+    )
     pictures = torch.lerp(faces.pictures, behind, ((1 - radius) * 20).clamp(0, 1))
     return replace(faces, pictures=torch.lerp(pictures, chance.uniform() ** 3 * 230, frame))
