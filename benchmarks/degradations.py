@@ -48,7 +48,7 @@ def backlit(shot: Shot, percent: float) -> Shot:
     """The head keeps `percent` of its light, before a burnt-out window whose glare veils it."""
     frames = []
     for frame, points in zip(shot.frames, shot.points, strict=True):
-        head = np.zeros(frame.shape[:2], np.float32)
+        head: np.ndarray = np.zeros(frame.shape[:2], np.float32)
         width = face_width(points)
         cv2.ellipse(head, (points[28].tolist(), (1.25 * width, 1.75 * width), 0), 1, cv2.FILLED)
         head = cv2.blur(head, (round(width / 8),) * 2)
@@ -107,7 +107,9 @@ def swinging(shot: Shot, percent: float) -> Shot:
 def tiny_and_jumping(shot: Shot, pixels: float) -> Shot:
     """A blurred face 35 pixels wide that lands up to `pixels` from its place, anew in each frame."""
     small = distant(shot, 35)
-    small = _shifted(small, np.random.default_rng(0).integers(-pixels, pixels + 1, (len(shot.frames), 2)), small.size)
+    small = _shifted(
+        small, np.random.default_rng(0).integers(-int(pixels), int(pixels) + 1, (len(shot.frames), 2)), small.size
+    )
     return noisy(replace(small, frames=[cv2.GaussianBlur(frame, (0, 0), 1.2) for frame in small.frames]), 2)
 
 
@@ -135,7 +137,7 @@ def bespectacled(shot: Shot, opacity: float) -> Shot:
         for rim in rims:
             cv2.ellipse(frame, rim, (20, 20, 25), thickness, cv2.LINE_AA)
         bridge = np.rint([0.58 * centres[0] + 0.42 * centres[1], 0.42 * centres[0] + 0.58 * centres[1]]).astype(int)
-        frames.append(cv2.line(frame, *bridge.tolist(), (20, 20, 25), thickness, cv2.LINE_AA))
+        frames.append(cv2.line(frame, bridge[0].tolist(), bridge[1].tolist(), (20, 20, 25), thickness, cv2.LINE_AA))
     return replace(shot, frames=frames)
 
 

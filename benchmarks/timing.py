@@ -58,10 +58,9 @@ def time_calls(
         timings = []
         for worker, own in zip(workers, np.swapaxes(samples, 0, 1), strict=True):
             wall, cpu, faces = own.reshape(-1, 3).T * [[1000], [1000], [1]]
+            median, p99 = np.percentile(wall, [50, 99])
             memory = worker.call("memory") / 1e6
-            timings.append(
-                Timing(*np.percentile(wall, [50, 99]), np.median(cpu), cpu.mean(), faces.mean(), float(memory))
-            )
+            timings.append(Timing(median, p99, np.median(cpu), cpu.mean(), faces.mean(), float(memory)))
     return timings
 
 

@@ -75,7 +75,7 @@ def paste_eye(clip: Clip, points: np.ndarray, shut: int, opened: int, eye: np.nd
     )[0]
     aligned = cv2.warpAffine(clip.frames[shut], onto, frame.shape[1::-1])
     unit = float(eye_distance(points[opened]))
-    share = np.zeros(frame.shape[:2], np.float32)
+    share: np.ndarray = np.zeros(frame.shape[:2], np.float32)
     cv2.ellipse(share, (points[opened, eye].mean(0).tolist(), (0.52 * unit, 0.34 * unit), 0), 1, cv2.FILLED)
     share = cv2.GaussianBlur(share, (0, 0), 0.025 * unit)
     return cv2.blendLinear(aligned, frame, share, 1 - share)
@@ -95,7 +95,7 @@ def _measure_clip(bench: Bench, path: Path, samples: dict[str, Samples]) -> None
             samples["rest high"][engine].append(np.nanpercentile(blinks[is_open].max(1), 95))
 
     for peak in peaks:
-        opened = max(np.flatnonzero(is_open[:peak]), default=-_LEAD_IN)
+        opened = max(np.flatnonzero(is_open[:peak]).tolist(), default=-_LEAD_IN)
         if peak - opened > 12:
             continue
         for side, eye in enumerate((RIGHT_EYE, LEFT_EYE)):

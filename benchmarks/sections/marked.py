@@ -12,6 +12,7 @@ from benchmarks.metrics import FAILURE, landmark_errors, nearest_faces
 from benchmarks.report import Figures, Table, Target
 from facewire_train.annotations import read_points
 from facewire_train.marked import find_marks
+from tracker.capture.pictures import list_pictures, read_picture
 
 _SIDE = 384  # of the square cut around the marked face
 _SIDE_IN_FACES = 2.0
@@ -20,7 +21,7 @@ _MOST_FACES = 8
 
 
 def run(bench: Bench) -> Iterator[Table]:
-    photos = [path for name in ("helen", "lfpw") for path in sorted(bench.extra_path(name).glob("*.[jp][pn]g"))]
+    photos = [path for name in ("helen", "lfpw") for path in list_pictures(bench.extra_path(name))]
     marks = find_marks(bench.some(photos))
     cuts, cut_points, whole_points = [], [], []
 
@@ -57,8 +58,7 @@ def _errors(readings: dict[str, np.ndarray], points: list[np.ndarray]) -> dict[s
 
 
 def _load(path: Path, marks_path: Path) -> tuple[np.ndarray, np.ndarray]:
-    photo = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
-    assert photo is not None, path
+    photo = read_picture(path, colour=True)
     return photo, read_points(marks_path, (photo.shape[1], photo.shape[0]))
 
 

@@ -3,7 +3,6 @@
 import csv
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
 from benchmarks.bench import Bench
@@ -12,6 +11,7 @@ from benchmarks.metrics import is_found, landmark_errors
 from benchmarks.report import Figures, Table, Target
 from facewire_train.demo import demo_act, project
 from facewire_train.demo.puppet import shipped_puppet
+from tracker.capture.pictures import read_picture
 from tracker.modelfile import shipped_path
 
 _YAW_BANDS = ((0, 45, Target("≥", 98), Target("≤", 2.8)), (45, 60, None, Target("≤", 7.5)), (60, 90, None, None))
@@ -51,7 +51,7 @@ def _photos(bench: Bench) -> Table:
     with (bench.data / "aflw-val-yaw.csv").open(newline="") as file:
         yaws = {row["file"]: float(row["yaw"]) for row in csv.DictReader(file)}
     truth = np.array(list(yaws.values()))
-    photos = [np.asarray(cv2.imread(str(folder / name))) for name in yaws]
+    photos = [read_picture(folder / name, colour=True) for name in yaws]
     readings = {}
     for engine, faces in bench.read_stills(photos, 3).items():
         # The face that was measured is the one in the middle.

@@ -20,6 +20,7 @@ _WEBCAM_STARTS = {"cap12_edit": 485, "cap13_edit2": 430, "center_left_center": 1
 _WIDEST_FACE = 130  # pixels; larger ones are scaled down first, so that a step means the same for every clip
 _TURNS = (("yaw", (45, -60, 70, -80)), ("pitch", (30, 45, 55, -40)))
 _PUPPET_SIZE = (400, 300)
+_LEAST_HELD = {(dimmed, 10.0): 95, (tiny_and_jumping, 8.0): 80}  # percent
 _ERROR_BANDS = (0, 2, 4, 7, 10, 20, np.inf)
 
 
@@ -42,7 +43,7 @@ def run(bench: Bench) -> Iterator[Table]:
             name = ladder.label.format(step)
             shares = {engine: 100 * (np.array(each) > ladder.tolerance).mean() for engine, each in errors.items()}
             lost.add(name, shares, _half_of_peer(shares), 1)
-            if least := {(dimmed, 10): 95, (tiny_and_jumping, 8): 80}.get((ladder.degrade, step)):
+            if least := _LEAST_HELD.get((ladder.degrade, step)):
                 held.add(name, {engine: 100 - share for engine, share in shares.items()}, Target("≥", least), 1)
     for angle, steps in _TURNS:
         for step in bench.some(steps, 2):
