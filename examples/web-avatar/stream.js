@@ -22,7 +22,7 @@ export function follow(url, onConnected) {
     const socket = new WebSocket(url);
     socket.onopen = () => onConnected((everConnected = true));
     socket.onmessage = ({ data }) => {
-      const [primary] = JSON.parse(data).faces;
+      const primary = JSON.parse(data).faces.find((each) => each.primary);
       heardAt = performance.now();
       if (primary?.id !== face?.id) foundAt = heardAt;
       face = primary;

@@ -42,5 +42,5 @@ def assert_follows(look, results):
 
     results.append(result(face(roll=25)))
     wait_for(lambda: top_x(look()) < top_x(rest) - 0.025)
-    results.append(result())
+    results.append(result(face(id=1, primary=False, yaw=30, jawOpen=1)))  # only a bystander is left
     wait_for(lambda: len(changed(rest, look())) < 15)

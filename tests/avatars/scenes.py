@@ -15,7 +15,7 @@ EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 TIME_NS = 1_800_000_000 * 10**9
 
 
-def face(id=0, gaze=(0.0, 0.0), landmarks=None, **values):
+def face(id=0, gaze=(0.0, 0.0), landmarks=None, primary=True, **values):
     """A face at rest, but for the pose keys and weights given."""
     pose = Pose(*(float(values.pop(key, 0)) for key in Pose._fields))
     assert set(values) <= set(EXPRESSION_NAMES)
@@ -24,7 +24,7 @@ def face(id=0, gaze=(0.0, 0.0), landmarks=None, **values):
         landmarks = np.float32([[200 + index, 100 + 2 * index] for index in range(70)])
     box = [*landmarks.min(axis=0).tolist(), *np.ptp(landmarks, axis=0).tolist()]
     camera_pose = Pose(7.0, -9.0, 3.0, 0.05, 0.02, -0.6)  # which no avatar may see
-    return Face(id, 0.75, box, landmarks, camera_pose, pose, Gaze(*gaze), weights, Ispm([], []))
+    return Face(id, 0.75, box, landmarks, camera_pose, pose, Gaze(*gaze), weights, Ispm([], []), primary)
 
 
 def result(*faces, mirrored=False):

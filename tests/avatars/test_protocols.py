@@ -175,15 +175,22 @@ def test_openseeface_features(weight, features):
 
 
 def test_openseeface_gives_each_further_face_a_record():
-    frame = received("openseeface", result(face(id=4), face(id=9, yaw=20)))
+    frame = received("openseeface", result(face(id=4), face(id=9, primary=False, yaw=20)))
     assert (frame["id"], frame["next"]["id"], frame["next"]["euler_y"]) == (0, 1, approx(20))
+
+
+def test_a_bystander_alone_drives_no_avatar():
+    alone = result(face(primary=False, yaw=20))
+    assert not any(received("opentrack", alone).values())
+    assert received("vmc", alone)["OK"][3] == 0
+    assert received("openseeface", alone)["id"] == 1
 
 
 def test_openseeface_numbers_stay_with_their_faces():
     output = OpenSeeFace(OutputSettings())
 
     def numbers(*ids):
-        [packet] = output.encode(Easing(0).step(result(*map(face, ids)), 0, 0))
+        [packet] = output.encode(Easing(0).step(result(*(face(id, primary=id == 5) for id in ids)), 0, 0))
         return list(packet[8::1785])
 
     assert [numbers(5, 6, 7), numbers(5, 7), numbers(5, 8, 7)] == [[0, 1, 2], [0, 2], [0, 1, 2]]

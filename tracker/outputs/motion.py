@@ -26,7 +26,8 @@ class Motion:
     tracked: bool = False
     resting: bool = False  # the face is lost and the easing is over
     size: tuple[int, int] = (0, 0)
-    faces: Sequence[Face] = ()  # as last seen, the primary face first
+    face: Face | None = None  # the primary face as last seen
+    others: Sequence[Face] = ()  # bystanders, which are not eased
 
 
 class Easing:
@@ -41,10 +42,8 @@ class Easing:
     def step(self, result: Result | None, time_ns: int, clock_s: float) -> Motion:
         """Return the next motion. No result counts as no face. `clock_s` is a monotonic clock."""
         last = self._last
-        face, subject, faces, size = None, None, last.faces[:1], last.size
-        if result and result.faces:
-            face, faces, size = result.faces[0], result.faces, result.size
-            subject = (face.id, result.mirrored)
+        face = result.primary if result else None
+        subject = (face.id, result.mirrored) if result and face else None
         if subject != self._subject and last.count >= 0:
             self._origin, self._began_s = last, clock_s
         self._subject = subject
@@ -59,8 +58,18 @@ class Easing:
             pose = Pose(*(a + (b - a) * share for a, b in zip(origin.pose, pose, strict=True)))
             gaze = Gaze(*(a + (b - a) * share for a, b in zip(origin.gaze, gaze, strict=True)))
             weights = {name: a + (weights[name] - a) * share for name, a in origin.weights.items()}
-        time_ns = max(time_ns, last.time_ns + 1000)
-        self._last = Motion(pose, gaze, weights, last.count + 1, time_ns, bool(face), arrived and not face, size, faces)
+        self._last = Motion(
+            pose,
+            gaze,
+            weights,
+            count=last.count + 1,
+            time_ns=max(time_ns, last.time_ns + 1000),
+            tracked=face is not None,
+            resting=arrived and face is None,
+            size=result.size if result else last.size,
+            face=face or last.face,
+            others=result.faces[face is not None :] if result else (),
+        )
         return self._last
 
     def hurry(self, seconds: float) -> None:

@@ -39,14 +39,14 @@ class OpenSeeFace(Output):
 
     def encode(self, motion: Motion) -> list[bytes]:
         rested, self._resting = self._resting, motion.resting
-        if (rested and motion.resting) or not motion.faces:
-            return []  # silence is how this protocol says that there is no face
-        # Receivers follow face 0, so that is always the primary face.
-        packet = self._record(motion, 0, motion.faces[0], motion.pose, motion.gaze, motion.weights)
-        if others := motion.faces[1:]:
-            for number, face in zip(self._number(others), others, strict=True):
+        packet = b""
+        # Receivers follow face 0, so that is always the primary face. Silence says that it is not there.
+        if motion.face and not (rested and motion.resting):
+            packet = self._record(motion, 0, motion.face, motion.pose, motion.gaze, motion.weights)
+        if motion.others:
+            for number, face in zip(self._number(motion.others), motion.others, strict=True):
                 packet += self._record(motion, number, face, face.relative_pose, face.gaze, face.expression)
-        return [packet]
+        return [packet] if packet else []
 
     def _number(self, others: Sequence[Face]) -> list[int]:
         """Give each of the other faces a small number from 1, which it keeps."""

@@ -50,6 +50,6 @@ export function createOverlay(canvas, scheme) {
     pen.drawImage(picture, -width / 2, -height / 2, width, height);
     pen.restore();
     pen.translate((1 - width) / 2, (1 - height) / 2); // (0, 0) is the centre of the first pixel
-    result.faces.forEach((face, index) => drawFace(face, index ? "#e8edf4" : "#3ddbb4", devicePixelRatio / scale));
+    for (const face of result.faces) drawFace(face, face.primary ? "#3ddbb4" : "#e8edf4", devicePixelRatio / scale);
   };
 }

@@ -28,7 +28,7 @@ function write(id, text) {
 }
 
 function show({ result, fps, milliseconds }, picture) {
-  const face = result.faces[0];
+  const face = result.faces.find(({ primary }) => primary);
   const [label, hint] = STATES[result.state];
   write("state", label);
   element("state").dataset.state = result.state;
