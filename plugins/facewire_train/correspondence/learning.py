@@ -1,0 +1,35 @@
+"""From first guesses to learned marks, each with a measure of doubt."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from facewire_train.correspondence.groupwise import learn_group
+from facewire_train.correspondence.mesh import LEVELS, Template, View
+from facewire_train.correspondence.pairwise import Recipe, learn_pair
+
+GROUP_SIZE = 40  # pictures that are learned together; more cost memory
+
+
+class Learned(NamedTuple):
+    marks: np.ndarray  # (points, 2) pixels of the picture
+    doubt: float  # 0 for a copy of the template, about 1 for something unrelated
+
+
+def learn_pairs(template: Template, views: Sequence[View], *, trusts_start: bool) -> list[np.ndarray]:
+    """Return each view's vertices. A start that is trusted is near already, so the coarsest level could only harm."""
+    levels = LEVELS - trusts_start
+    return [learn_pair(template, view, Recipe(), levels=levels, trusts_start=trusts_start) for view in views]
+
+
+def refine_together(template: Template, views: Sequence[View], shapes: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Return each view's vertices. The mean of pictures that are not aligned yet is a blur, so give pairwise shapes."""
+    return learn_group(template, views, shapes, levels=LEVELS - 1)
+
+
+def judge(template: Template, views: Sequence[View], shapes: Sequence[np.ndarray]) -> list[Learned]:
+    return [
+        Learned(template.marks_in(view, shape), template.mismatch(view, shape))
+        for view, shape in zip(views, shapes, strict=True)
+    ]
