@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.modelfile import Section, array_of
-from tracker.vision.compiled import kernel
+from tracker.vision.compiled import hot_kernel
 
 SIGHT_TERMS = 6
 _MAX_DEVIATIONS = 50.0
@@ -63,7 +63,7 @@ def new_reading(model: ShapeModel) -> Reading:
     return Reading(*(np.zeros(shape, np.float32) for shape in shapes))
 
 
-@kernel
+@hot_kernel
 def read(model: ShapeModel, landmarks: np.ndarray, reading: Reading) -> None:
     """Fill `reading` from (P, 2) pixels. Landmarks that show no view give the mean shape."""
     fit_view(model.solver, landmarks, reading.pose)
@@ -84,7 +84,7 @@ def read(model: ShapeModel, landmarks: np.ndarray, reading: Reading) -> None:
         shape[mode], shape[other] = _bounded(first, _MAX_DEVIATIONS), _bounded(second, _MAX_DEVIATIONS)
 
 
-@kernel
+@hot_kernel
 def fit_view(solver: np.ndarray, landmarks: np.ndarray, view: np.ndarray) -> None:
     """Write the (2, 4) combination of the basis views that best gives the stable points of (P, 2) `landmarks`."""
     for column in range(4):
@@ -97,7 +97,7 @@ def fit_view(solver: np.ndarray, landmarks: np.ndarray, view: np.ndarray) -> Non
         view[1, column] = _bounded(y, _MAX_COEFFICIENT)
 
 
-@kernel
+@hot_kernel
 def align(
     structure: np.ndarray, landmarks: np.ndarray, view: np.ndarray, offsets: np.ndarray, sight: np.ndarray
 ) -> None:
@@ -123,14 +123,14 @@ def align(
         offsets[2, point] = c * first + f * second
 
 
-@kernel
+@hot_kernel
 def sight_terms(sight: np.ndarray) -> tuple[float, ...]:
     """The polynomial in which the reader varies with the line of sight. It is even, as a line has no sign."""
     u, v, w = np.float64(sight[0]), np.float64(sight[1]), np.float64(sight[2])
     return 1.0, u * w, v * w, u * u, u * v, v * v
 
 
-@kernel
+@hot_kernel
 def synthesise(model: ShapeModel, view: np.ndarray, shape: np.ndarray, landmarks: np.ndarray) -> None:
     """Write the (P, 2) pixels of a face with parameters `shape`, seen in `view`."""
     for point in range(len(landmarks)):
@@ -144,7 +144,7 @@ def synthesise(model: ShapeModel, view: np.ndarray, shape: np.ndarray, landmarks
         landmarks[point, 0], landmarks[point, 1] = x, y
 
 
-@kernel
+@hot_kernel
 def transfer(model: ShapeModel, reading: Reading, images: np.ndarray) -> None:
     """Write the (2, P, 2) images, in both basis views, of the face that was just read.
 
@@ -165,7 +165,7 @@ def transfer(model: ShapeModel, reading: Reading, images: np.ndarray) -> None:
             images[axis // 2, point, axis % 2] = total
 
 
-@kernel
+@hot_kernel
 def remove_perspective(
     model: ShapeModel, landmarks: np.ndarray, focal_length: float, reading: Reading, distant: np.ndarray
 ) -> None:
@@ -188,7 +188,7 @@ def remove_perspective(
             distant[point, axis] = view[axis, 3] + (landmarks[point, axis] - view[axis, 3]) * shrink
 
 
-@kernel
+@hot_kernel
 def _bounded(value: float, limit: float) -> float:
     """Return `value` held within ±`limit`, and 0 for NaN."""
     return min(max(value, -limit), limit) if value == value else 0.0

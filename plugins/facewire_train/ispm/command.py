@@ -37,13 +37,13 @@ def command(
     from facewire_train.ispm.build import build, spans_area
     from facewire_train.ispm.landmarks import read_shapes
     from tracker.fitter import load_fitter
-    from tracker.modelfile import checking, read_model, write_model
+    from tracker.modelfile import Section, checking, read_model, write_model
     from tracker.scheme import POINT_COUNT
 
     _check_output(output, base)
     shapes = read_shapes(sources)
     points = shapes.shape[1]
-    model = read_model(base) if base else {"name": output.stem}
+    model: Section = read_model(base) if base else {"name": output.stem}
     if base:
         with checking(base):
             if "fitter" not in model or "to_metric" in model["ispm"]:
