@@ -1,4 +1,4 @@
-"""Starting the real `facewire` command, and a real daemon on free ports."""
+"""Starting the real `facewire` command, and a real daemon on free ports. The benchmarks use this too."""
 
 import os
 import random
@@ -8,8 +8,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgpack
 import zmq
@@ -18,8 +20,11 @@ ROOT = Path(__file__).resolve().parents[1]
 FACEWIRE = [sys.executable, "-m", "tracker"]
 PATIENCE_S = 120  # covers a cold compile on a loaded machine
 
+Map = dict[str, Any]
+Changes = Mapping[str, object] | None  # to the environment
 
-def free_port(kind=socket.SOCK_STREAM):
+
+def free_port(kind: int = socket.SOCK_STREAM) -> int:
     """Return a free port whose successor is free too, from below the range that the system hands out by itself."""
     while True:
         port = random.SystemRandom().randrange(12000, 32000)
@@ -29,7 +34,7 @@ def free_port(kind=socket.SOCK_STREAM):
             return port
 
 
-def wait_for(condition, timeout_s=PATIENCE_S):
+def wait_for(condition: Callable[[], Any], timeout_s: float = PATIENCE_S) -> Any:
     """Return the first true value of `condition()`."""
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):
@@ -38,15 +43,15 @@ def wait_for(condition, timeout_s=PATIENCE_S):
     return value
 
 
-def environment(changes=None):
+def environment(changes: Changes = None) -> dict[str, str]:
     inherited = {key: value for key, value in os.environ.items() if not key.startswith(("NOTIFY_", "WATCHDOG_"))}
     return inherited | {key: str(value) for key, value in (changes or {}).items()}
 
 
-def facewire(*arguments, env=None, cwd=None):
+def facewire(*arguments: object, env: Changes = None, cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
     """Run a command to its end, and return the `CompletedProcess` with its output as text."""
     command = [*FACEWIRE, *map(str, arguments)]
-    options = {"capture_output": True, "encoding": "utf-8", "errors": "replace", "timeout": PATIENCE_S}
+    options: dict[str, Any] = {"capture_output": True, "encoding": "utf-8", "errors": "replace", "timeout": PATIENCE_S}
     return subprocess.run(command, env=environment(env), cwd=cwd, check=False, **options)
 
 
@@ -56,7 +61,9 @@ class Daemon:
     Profiles go to a folder of its own, unless `env` sets XDG_STATE_HOME.
     """
 
-    def __init__(self, *arguments, env=None, port=None, program=FACEWIRE):
+    def __init__(
+        self, *arguments: object, env: Changes = None, port: int = 0, program: Sequence[str] = FACEWIRE
+    ) -> None:
         port = port or free_port()
         self.endpoint, self.control_endpoint = f"tcp://127.0.0.1:{port}", f"tcp://127.0.0.1:{port + 1}"
         self._folder = tempfile.TemporaryDirectory()
@@ -74,21 +81,21 @@ class Daemon:
                 stderr=log,
             )
 
-    def __enter__(self):
+    def __enter__(self) -> "Daemon":
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, *_: object) -> None:
         self.process.kill()
         self.process.wait()
         self._context.destroy(linger=0)
         self._folder.cleanup()
 
     @property
-    def log(self):
+    def log(self) -> str:
         """Everything that the daemon has printed."""
         return self._log.read_text("utf-8", "replace")
 
-    def messages(self):
+    def messages(self) -> Iterator[Map]:
         """Yield every message since the last one read, until the daemon ends."""
         deadline = time.monotonic() + PATIENCE_S
         while True:
@@ -99,16 +106,16 @@ class Daemon:
             elif ended:
                 return
 
-    def receive(self, wanted=lambda message: True):
+    def receive(self, wanted: Callable[[Map], object] = bool) -> Map:
         """Return the next message for which `wanted` holds."""
         message = next(filter(wanted, self.messages()), None)
         assert message, f"the daemon ended with status {self.process.returncode}:\n{self.log}"
         return message
 
-    def wait_for_state(self, state):
+    def wait_for_state(self, state: str) -> Map:
         return self.receive(lambda message: message["state"] == state)
 
-    def ask(self, *frames):
+    def ask(self, *frames: bytes) -> Map:
         """Send raw frames to the control socket, and return the reply."""
         with self._context.socket(zmq.REQ) as client:
             client.linger, client.rcvtimeo = 0, PATIENCE_S * 1000
@@ -116,10 +123,10 @@ class Daemon:
             client.send_multipart(frames)
             return msgpack.unpackb(client.recv())
 
-    def command(self, command, **fields):
+    def command(self, command: str, **fields: object) -> Map:
         return self.ask(msgpack.packb({"command": command, **fields}))
 
-    def stop(self, number=signal.SIGTERM):
+    def stop(self, number: int = signal.SIGTERM) -> int:
         """Return the exit status."""
         self.process.send_signal(number)
         return self.process.wait(PATIENCE_S)

@@ -79,7 +79,7 @@ def connected(kind: int, endpoint: str, server_key: Key, key: Key, newest_only: 
         try:
             socket.connect(endpoint)
         except zmq.ZMQError as error:
-            raise BadInput(f"cannot connect to {endpoint}: {zmq.strerror(error.errno)}; check the endpoint") from None
+            raise BadInput(f"cannot connect to {endpoint}: {error.strerror}; check the endpoint") from None
         yield socket
 
 

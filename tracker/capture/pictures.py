@@ -49,7 +49,7 @@ def read_picture(path: Path, *, colour: bool = False) -> np.ndarray:
     """Return uint8 pixels, upright by the EXIF tag: (height, width) grey, or (height, width, 3) BGR with `colour`."""
     if file_size(path) > MAX_PICTURE_FILE_BYTES:
         raise BadInput(f"{path} is over the limit of {MAX_PICTURE_FILE_BYTES >> 20} MB for a picture; scale it down")
-    flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
+    flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_ANYCOLOR if colour else cv2.IMREAD_GRAYSCALE)
     try:
         picture = cv2.imdecode(np.fromfile(path, np.uint8), flags)
     except cv2.error as error:
@@ -59,8 +59,12 @@ def read_picture(path: Path, *, colour: bool = False) -> np.ndarray:
     if picture is None:
         raise BadInput(f"{path} is damaged or is not a picture; save it again as JPEG or PNG")
     check_size(picture.shape[1], picture.shape[0], path)
-    if picture.dtype == np.uint8:
-        return picture
+    if picture.dtype != np.uint8:
+        picture = _to_eight_bits(picture)
+    return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if colour and picture.ndim == 2 else picture
+
+
+def _to_eight_bits(picture: np.ndarray) -> np.ndarray:
     # Sensors store 10 or 12 bits in a 16-bit file, so the brightest pixel tells the depth.
     picture = np.nan_to_num(picture, copy=False, posinf=0).clip(0)
     peak = float(picture.max())

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 _TEXT_CODECS = ("ANSI", "BINT", "XBIN")  # FFmpeg would film a text file
 _PLANAR_LAYOUTS = ("I420", "Y42B", "444P", "Y800")  # 8 bits, with the luma plane first
-_COUNTED_CONTAINERS = (".avi", ".m4v", ".mov", ".mp4")  # others only estimate their frames, from the longest track
+_COUNTED_CONTAINERS = (".m4v", ".mov", ".mp4")
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 _MAX_DAMAGED_RUN = 300  # frames
 _USUAL_RATE = 30.0
@@ -73,24 +73,19 @@ class VideoFile:
         """After the last frame, warn if the file held fewer than it should."""
         if damaged := self._number + 1 - self._delivered:
             log.warning("%s: %d damaged frames were skipped", self.path, damaged)
-        counted = self.path.suffix.lower() in _COUNTED_CONTAINERS
-        missing = self.declared_frames - 1 - self._number
-        if counted and missing > 0:
-            # A clip that was trimmed without re-encoding keeps frames that it never shows.
-            packets = self._open(cv2.CAP_PROP_FORMAT, -1)
-            ended_early = sum(1 for _ in iter(packets.grab, False)) < self.declared_frames
-            ended_early &= missing - self._pause_frames() > 0.5
-        else:
-            ended_early = missing - self._pause_frames() > max(0.5 * self.rate, 2)
-        if ended_early:
+        if self._number + 1 < self.declared_frames and self._ended_early():
             log.warning(
                 "%s ended early, after %d of %d frames; it may be truncated",
                 *(self.path, self._number + 1, self.declared_frames),
             )
 
-    def _pause_frames(self) -> float:
-        """How many frames the pauses of a variable rate could have held. Some containers count them."""
-        return max(self._time_s * self.rate - self._number, 0.0) if self.path.suffix.lower() != ".mp4" else 0.0
+    def _ended_early(self) -> bool:
+        suffix = self.path.suffix.lower()
+        if suffix in _COUNTED_CONTAINERS:  # one that was trimmed without re-encoding keeps frames that it never shows
+            return sum(1 for _ in iter(self._open(cv2.CAP_PROP_FORMAT, -1).grab, False)) < self.declared_frames
+        # The others declare a duration, in frames of the nominal rate; all but AVI take it from the longest track.
+        slack_s = 2.5 / self.rate if suffix == ".avi" else max(2.5 / self.rate, 0.5)
+        return self.declared_frames / self.rate - self._time_s > slack_s
 
     def _choose_route(self, grey: bool) -> tuple[cv2.VideoCapture, Decoder]:
         """Try each shortcut on the first frame, and take it only if it agrees with the full decoder."""

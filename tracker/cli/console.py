@@ -35,9 +35,10 @@ def prepare_for_tracking() -> None:
 
 def _silence_libraries() -> None:
     """FFmpeg prints URLs with their passwords, and libjpeg a line for each frame of some cameras."""
-    if sys.stderr is None or sys.stderr is not sys.__stderr__:
+    original = sys.__stderr__
+    if original is None or original is not sys.stderr:
         return
-    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, encoding=sys.stderr.encoding, errors="backslashreplace")
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, encoding=original.encoding, errors="backslashreplace")
     null = os.open(os.devnull, os.O_WRONLY)
     os.dup2(null, 2)
     os.close(null)

@@ -63,7 +63,7 @@ def track_files(
             for item in inputs:
                 batch.track(item, trackers[0], batch.write)
         else:
-            batch.track_in_parallel(inputs, trackers, output.parent if output else None)
+            batch.track_in_parallel(inputs, trackers, str(output.parent) if output else None)
         if not batch.counts:
             raise BadInput("none of the pictures could be read; save them again as JPEG or PNG")
         batch.write(b"", last=True)
@@ -131,7 +131,7 @@ class _Batch:
         if frames:
             self.counts.append((frames, with_face))
 
-    def track_in_parallel(self, inputs: list[Input], trackers: list["Tracker"], spool_folder: Path | None) -> None:
+    def track_in_parallel(self, inputs: list[Input], trackers: list["Tracker"], spool_folder: str | None) -> None:
         idle: queue.SimpleQueue[Tracker] = queue.SimpleQueue()
         for tracker in trackers:
             idle.put(tracker)

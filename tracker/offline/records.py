@@ -41,6 +41,7 @@ class CsvRows:
         columns = [
             *_FRAME_COLUMNS,
             "id",
+            "primary",
             "confidence",
             *(f"box.{key}" for key in ("x", "y", "width", "height")),
             *(f"landmarks.{point}.{axis}" for point in range(point_count) for axis in "xy"),
@@ -66,7 +67,7 @@ class CsvRows:
 
 
 def _numbers(face: Face) -> Iterator[float]:
-    yield from (face.id, face.confidence, *face.box, *face.landmarks.ravel().tolist())
+    yield from (face.id, face.primary, face.confidence, *face.box, *face.landmarks.ravel().tolist())
     yield from (
         *face.pose,
         *face.relative_pose,

@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 QUEUED_MESSAGES = 256  # for each subscriber; a stalled one loses what comes after these
 MAX_REQUEST_BYTES = 2**24  # ZeroMQ hangs up on a longer one, which can then get no answer
 
+_DOMAIN = "facewire"
+
 
 class Sockets:
     """The two sockets, which close with `stack`. Each is for one thread only."""
@@ -52,14 +54,14 @@ class Sockets:
 
         keys, allowed = key_pair(curve.key), _AllowedKeys(map(public_key, curve.clients))
         authenticator = ThreadAuthenticator(self._context, log=logging.getLogger("zmq.auth"))
-        authenticator.configure_curve_callback(credentials_provider=allowed)
+        authenticator.configure_curve_callback(_DOMAIN, allowed)
         authenticator.start()
         self._stack.callback(authenticator.stop)
         return keys
 
     def _bind(self, server: zmq.Socket, endpoint: str, flag: str, encrypt: bool) -> str:
         # With a domain, ZeroMQ refuses its first protocol, which a web page's HTTP request can pass for.
-        server.zap_domain, server.ipv6 = b"facewire", "[" in endpoint
+        server.zap_domain, server.ipv6 = _DOMAIN.encode(), "[" in endpoint
         if self._keys and encrypt:
             server.curve_publickey, server.curve_secretkey = self._keys
             server.curve_server = True

@@ -47,8 +47,8 @@ def hot_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return _compile(function, _nrt=False, no_cfunc_wrapper=True)
 
 
-def _compile(function: Callable[..., Any], **options: bool) -> Callable[..., Any]:
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH, **options)(function)
+def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH, **options)(function)
     compiled._cache = _KernelCache(function)
     return compiled
 
@@ -119,7 +119,7 @@ class _KernelCache(caching.NullCache):
             serialize.dumps(closure) if closure else None,
             str(sig),
             target_context.codegen().magic_tuple(),
-            config.BOUNDSCHECK,
+            config.BOUNDSCHECK,  # type: ignore[attr-defined]
         )
         return folder / f"{function.__name__.strip('<>')}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.kernel"
 

@@ -1,0 +1,1 @@
+"""How the daemon starts, stops, lasts and takes abuse. docs/service.md has the figures."""

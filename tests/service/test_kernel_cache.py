@@ -1,0 +1,52 @@
+"""The kernels' cache, on a small package of its own."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.daemon import environment
+from tracker.vision.compiled import cache_folder
+
+CALLER = """
+from callee import value
+from tracker.vision.compiled import kernel
+
+@kernel
+def caller():
+    return value()
+
+print(caller(), "cached" if caller.stats.cache_hits else "compiled")
+"""
+CALLEE = "from tracker.vision.compiled import hot_kernel\n@hot_kernel\ndef value():\n    return {}\n"
+
+
+def test_it_notices_an_edited_callee_and_survives_damage(tmp_path):
+    def run():
+        command = [sys.executable, "-B", tmp_path / "caller.py"]
+        return subprocess.check_output(command, env=environment({"NUMBA_CACHE_DIR": tmp_path}), text=True).strip()
+
+    (tmp_path / "caller.py").write_text(CALLER)
+    (tmp_path / "callee.py").write_text(CALLEE.format(1))
+    assert [run(), run()] == ["1 compiled", "1 cached"]
+    for entry in tmp_path.rglob("*.kernel"):
+        data = bytearray(entry.read_bytes())
+        data[len(data) // 3] ^= 1
+        entry.write_bytes(data)
+    assert run() == "1 compiled"
+    (tmp_path / "callee.py").write_text(CALLEE.format(2))
+    assert run() == "2 compiled"
+
+
+@pytest.mark.parametrize("fault", ["no folder", "shared folder"])
+def test_it_uses_only_a_private_writable_folder(tmp_path, monkeypatch, fault):
+    (tmp_path / "file").touch()
+    (tmp_path / "facewire").mkdir()
+    (tmp_path / "facewire").chmod(0o777)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "file" if fault == "no folder" else tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    home = cache_folder.__wrapped__().parent
+    assert (home.parent, home.name.startswith("facewire-kernels-"), home.stat().st_mode & 0o077) == (tmp_path, True, 0)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "file"))
+    assert cache_folder.__wrapped__() is None
