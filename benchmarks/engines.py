@@ -49,6 +49,8 @@ class Engine(Protocol):
     def faces(self, output: Any, frame: np.ndarray) -> list[dict[str, Any]]:
         """Convert what `process` gave to fields of READING. Never timed."""
 
+    def count(self, output: Any) -> int: ...
+
     def close(self) -> None: ...
 
 
@@ -77,6 +79,9 @@ class Facewire:
             }
             for face in output.faces
         ]
+
+    def count(self, output: Any) -> int:
+        return len(output.faces)
 
     def close(self) -> None:
         pass
@@ -135,6 +140,9 @@ class Landmarker(_MediaPipe):
             faces.append({"points": self._points(mesh, frame), "weights": weights, "angles": np.degrees(angles)})
         return faces
 
+    def count(self, output: Any) -> int:
+        return len(output.face_landmarks)
+
 
 class Mesh(_MediaPipe):
     """With irises. It gives points only, and has no filter."""
@@ -151,6 +159,9 @@ class Mesh(_MediaPipe):
 
     def faces(self, output: Any, frame: np.ndarray) -> list[dict[str, Any]]:
         return [{"points": self._points(mesh.landmark, frame)} for mesh in output.multi_face_landmarks or ()]
+
+    def count(self, output: Any) -> int:
+        return len(output.multi_face_landmarks or ())
 
 
 def open_engine(setup: Setup) -> Engine:

@@ -49,7 +49,7 @@ class Session:
         """Time the next `count` calls, to and fro over the frames held. Rows: seconds, CPU seconds, faces found."""
         assert self._engine
         order = self._frames + self._frames[-2:0:-1]
-        timings, outputs = [], []
+        timings = []
         start = time.perf_counter()
         for step in range(count):
             frame, time_s = order[self._played % len(order)], self._played / TIMED_FPS
@@ -58,9 +58,8 @@ class Session:
                 time.sleep(max(0.0, start + (step + 1) / TIMED_FPS - time.perf_counter()))
             cpu, wall = time.process_time(), time.perf_counter()
             output = self._engine.process(frame, time_s)
-            timings.append((time.perf_counter() - wall, time.process_time() - cpu))
-            outputs.append(output)
-        return np.c_[timings, [len(self._engine.faces(output, frame)) for output in outputs]]
+            timings.append((time.perf_counter() - wall, time.process_time() - cpu, self._engine.count(output)))
+        return np.array(timings)
 
     def memory(self, _: np.ndarray) -> np.ndarray:
         """Resident bytes, without the frames held."""

@@ -113,8 +113,8 @@ def _gaze(bench: Bench) -> Table:
     yaw = bench.follow(OURS, clip.frames, clip.fps)["gaze"][:, 0]
     # The eyes look ahead, then from frame 136 to the picture's left, then from frame 250 to its right.
     ahead, left, right = (np.nanmedian(yaw[start:stop]) for start, stop in ((20, 125), (145, 240), (260, None)))
-    figures.add("Glance to the picture's left, °", left - ahead, Target("<", 0), 1)
-    figures.add("Glance to the picture's right, °", right - ahead, Target("≥", 0), 1)
+    figures.add("Glance to the picture's left, °", left - ahead, Target("≤", -3), 1)
+    figures.add("Glance to the picture's right, °", right - ahead, Target("≥", 3), 1)
     weights = bench.follow(LANDMARKER, clip.frames, clip.fps, smoothing=False)["weights"]
     sideways = weights[:, EXPRESSION_INDEX["eyeLookOutLeft"]] - weights[:, EXPRESSION_INDEX["eyeLookInLeft"]]
     figures.add("Correlation with Face Landmarker's eyeLook weights", correlation(yaw, sideways))
