@@ -44,7 +44,7 @@ def read_small_file(path: Path, what: str) -> bytes:
 def _read_config(path: Path) -> Table:
     data = read_small_file(path, "config file")
     try:
-        table = tomllib.loads("\n".join(re.split("\r\n?", data.decode(json.detect_encoding(data)))))
+        table = tomllib.loads(re.sub("\r\n?", "\n", data.decode(json.detect_encoding(data))))
         if isinstance(preview := table.get("preview"), bool | str):  # typed like the flag
             table["preview"] = {"address": DEFAULT_ADDRESS if preview is True else preview or None}
         table = _tidy(table, kinds.type_info(Settings), "")
@@ -55,6 +55,8 @@ def _read_config(path: Path) -> Table:
         raise BadInput(f"{path}: {error}") from None
     except (ValueError, RecursionError) as error:
         advice = "write key = value, with text in quotes and Windows paths in 'single quotes'"
+        if pasted := re.search("[\xa0\u200b\u2018\u2019\u201c\u201d]|```", data.decode(errors="replace")):
+            advice = f"retype or remove {pasted[0]!r}, which comes from pasting"
         raise BadInput(f"{path} is not valid TOML: {str(error)[:200]}; {advice}") from None
     _anchor_paths(table, path.parent)
     return table
@@ -71,7 +73,7 @@ def _anchor_paths(table: Table, folder: Path) -> None:
         table["source"] = anchored(source)
     if "model" in table:
         table["model"] = anchored(table["model"])
-    if curve := table.get("curve"):
+    if isinstance(curve := table.get("curve"), dict):
         curve["key"] = anchored(curve["key"])
         curve["clients"] = [anchored(key) if key.endswith(".key") else key for key in curve["clients"]]
 

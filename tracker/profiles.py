@@ -1,5 +1,6 @@
 """Named calibrations, kept across restarts."""
 
+import unicodedata
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 class Profile:
     def __init__(self, name: str) -> None:
         self.name = name
-        self.path = Path(platformdirs.user_state_dir("facewire", appauthor=False), "profiles", f"{name}.json")
+        stem = unicodedata.normalize("NFKC", name).lower()  # the same file on every system, however it was typed
+        self.path = Path(platformdirs.user_state_dir("facewire", appauthor=False), "profiles", f"{stem}.json")
 
     def load(self) -> "Calibration | None":
         """Return None for a profile that was never calibrated."""

@@ -77,11 +77,12 @@ def test_a_file_as_people_save_it_means_the_same(load, typed):
         ("profile = '../other'", "profile cannot be '../other'"),
         ("[curve]\nkey = 'a'\nclients = []", "bad value for curve.clients"),
         ("source = demo", "not valid TOML: Invalid value (at line 1"),
+        ("mirror =\xa0true", "retype or remove '\\xa0'"),
         ("a = " + "[" * 5000, "not valid TOML"),
         ("profile = 'é'".encode("cp1252"), "save it as UTF-8"),
         ("#" * 2**20 + "#", "over the limit"),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_a_mistake_is_named(load, content, complaint):
     with pytest.raises(BadInput, match=re.escape(complaint)) as raised:

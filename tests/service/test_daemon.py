@@ -169,7 +169,7 @@ def test_a_profile_keeps_the_calibration_through_a_kill(clip, tmp_path):
         assert "saved as profile 'Zoë'" in facewire("calibrate", "--control", daemon.control_endpoint).stdout
     (saved,) = tmp_path.rglob("*.json")
     whole = saved.read_bytes()
-    with Daemon(clip, "--loop", "--profile", "Zoë", **options) as daemon:
+    with Daemon(clip, "--loop", "--profile", "ZOË", **options) as daemon:
         daemon.receive()
         assert daemon.command("status")["calibrated"]
         assert facewire("calibrate", "--reset", "--control", daemon.control_endpoint).returncode == 0

@@ -12,8 +12,10 @@ from tests.daemon import wait_for
 from tests.service.conftest import ffmpeg, write_video
 from tracker.capture.pictures import list_pictures, read_picture
 from tracker.capture.playback import Playback
+from tracker.capture.sources import open_feed
 from tracker.capture.video import VideoFile
 from tracker.errors import BadInput
+from tracker.settings import Settings
 
 
 def read_all(path):
@@ -155,3 +157,10 @@ def test_playback_keeps_the_rate_counts_through_loops_and_loses_nothing(tmp_path
     assert numbers.tolist() == list(range(10))
     assert positions == pytest.approx(numbers / 20)
     assert clock[-1] - clock[0] > 0.3
+
+
+def test_a_recording_behind_a_url_does_not_race(clip):
+    with closing(open_feed(Settings(source=clip.as_uri()), wait=False)) as feed:
+        first = wait_for(lambda: feed.next(0.2, False))
+        later = wait_for(lambda: (frame := feed.next(0.2, False)) and frame.number >= first.number + 20 and frame)
+    assert later.time_s - first.time_s > 0.2

@@ -27,6 +27,7 @@ class Connection(NamedTuple):
     capture: cv2.VideoCapture
     decode: Decoder  # turns what `capture` reads into pixels
     promised_rate: float = 0.0  # frames a second, if the source says
+    recorded: bool = False  # a file on a server, which comes as fast as it is read
 
 
 class _Shot(NamedTuple):
@@ -137,12 +138,14 @@ class LiveFeed(Feed):
         rate_checked = False
         while not (self._closed.is_set() or self.paused or connection is self._discarded):
             ok, data = connection.capture.read()
+            if ok and count and connection.recorded:
+                self._closed.wait(first_s + connection.capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 - time.monotonic())
             now = time.monotonic()
             if not ok or data is None or not data.size:
                 if count:
                     raise FacewireError(f"{self.name} stopped sending frames")
                 raise BadInput(f"{self.name} opened but sends no frames; close other programs that use it")
-            if previous is None or not _same(data, previous):
+            if previous is None or connection.recorded or not _same(data, previous):
                 previous, changed_s, self._frozen = data, now, None
             else:
                 if self._freeze_s and now - changed_s > self._freeze_s:

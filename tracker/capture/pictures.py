@@ -10,9 +10,10 @@ from tracker.capture.frames import SIZE_LIMIT, check_size
 from tracker.errors import BadInput
 from tracker.limits import MAX_PICTURE_FILE_BYTES
 
+# HEIC cannot be decoded, but a phone's photos must not be passed over in silence.
 PICTURE_SUFFIXES = frozenset(
     f".{name}"
-    for name in "avif bmp dib jfif jp2 jpe jpeg jpg pam pbm pgm png pnm ppm tif tiff webp".split()  # noqa: SIM905
+    for name in "avif bmp dib heic heif jfif jp2 jpe jpeg jpg pam pbm pgm png pnm ppm tif tiff webp".split()  # noqa: SIM905
 )
 
 
@@ -57,7 +58,7 @@ def read_picture(path: Path, *, colour: bool = False) -> np.ndarray:
             raise BadInput(f"{path} is over {SIZE_LIMIT}; scale it down") from None
         picture = None
     if picture is None:
-        raise BadInput(f"{path} is damaged or is not a picture; save it again as JPEG or PNG")
+        raise BadInput(f"{path} is damaged or is not a kind of picture that can be read; save it again as JPEG or PNG")
     check_size(picture.shape[1], picture.shape[0], path)
     if picture.dtype != np.uint8:
         picture = _to_eight_bits(picture)

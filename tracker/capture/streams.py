@@ -29,10 +29,12 @@ def connect_stream(url: str) -> Connection:
     capture = cv2.VideoCapture(address, cv2.CAP_FFMPEG, [number for option in options.items() for number in option])
     if not capture.isOpened():
         raise BadInput(f"cannot open {stream_name(url)}; check that it is running, and its address and password")
-    if gives_jpegs(capture) and capture.set(cv2.CAP_PROP_FORMAT, -1):
-        return Connection(capture, _decode)
-    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-    return Connection(capture, lambda image, _: image)
+    recorded = 0 < capture.get(cv2.CAP_PROP_FRAME_COUNT) < 2**31
+    if recorded or not gives_jpegs(capture):
+        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+    else:
+        capture.set(cv2.CAP_PROP_FORMAT, -1)
+    return Connection(capture, _decode, recorded=recorded)
 
 
 def _decode(data: np.ndarray, colour: bool) -> np.ndarray | None:

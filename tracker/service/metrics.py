@@ -1,5 +1,6 @@
 """Prometheus metrics and the health endpoint."""
 
+import os
 import socket
 import socketserver
 from collections.abc import Iterable, Iterator
@@ -37,6 +38,7 @@ class Timings:
 class MetricsServer(socketserver.ThreadingMixIn, WSGIServer):
     """Has no thread while idle: call `handle_request` when its socket is readable."""
 
+    allow_reuse_address = os.name != "nt"  # there it would let two daemons share the port
     daemon_threads = True
     block_on_close = False
     timeout = 0
