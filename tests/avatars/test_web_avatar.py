@@ -36,6 +36,8 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="module")
 def tab(browser):  # noqa: F811
     with new_page(browser, 200, 200) as opened:
+        # Drawing sixty frames a second in software would take a whole core.
+        opened.add_init_script("requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), 150)")
         yield opened
 
 
