@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from facewire_lab.ispm import measures
-from facewire_lab.ispm.sets import project
-from facewire_train.ispm.baselines import CoupledViewModel, FlexibleModel, IntegratedModel
+from facewire_lab.ispm import METHODS, experiments, measures
+from facewire_lab.ispm.sets import ShapeSet, project
 from facewire_train.ispm.batch import read_all, synthesise_all
 from facewire_train.ispm.build import build, build_section
 from facewire_train.ispm.missing import fill_missing
@@ -113,15 +112,17 @@ def test_unusable_shapes_are_refused():
             build_section(bad)
 
 
-def test_only_the_ispm_makes_no_impossible_heads():
-    rng = np.random.default_rng(0)
-    turns = rng.uniform(-1, 1, (80, 2)) * [45, 22]
-    shapes, yaws = project(turning_heads(80)[0], turns), turns[:, 0]
-    integrated = IntegratedModel(shapes)
-    errors = []
-    for model in (integrated, FlexibleModel(shapes), CoupledViewModel(shapes, yaws, integrated)):
-        modes = measures.modes_needed(model, shapes, yaws)
-        assert measures.reconstruction_errors(model, shapes, yaws, modes).mean() < 3
-        made = model.generate(rng.uniform(-3, 3, (10, modes)), shapes[:10], yaws[:10])
-        errors.append(measures.impossibility(made, np.concatenate([SCALE * FACE.rest[None], MOVES])))
-    assert errors[0] < min(errors[1:]) / 2
+def test_the_ispm_is_more_compact_and_more_specific_than_both_baselines(monkeypatch):
+    monkeypatch.setattr(experiments, "_GENERATED", 20)
+    heads, turns = turning_heads(80)[0], np.random.default_rng(0).uniform(-1, 1, (80, 2)) * [45, 22]
+    blends = np.concatenate([SCALE * FACE.rest[None], MOVES])
+    shapes = ShapeSet("demo", project(heads, turns), turns[:, 0], np.arange(80) >= 70, heads, blends)
+    ispm, alignment, *baselines = experiments.compare(shapes, METHODS)
+    assert [row["method"] for row in baselines] == ["fsm", "coupled"]
+    assert alignment["ipa_px"] < 1
+    assert ispm["reconstruction_pct"] < 3
+    for row in baselines:
+        assert row["reconstruction_pct"] < 3
+        assert ispm["modes"] < row["modes"]
+        assert ispm["specificity"] < row["specificity"]
+        assert ispm["impossible_px"] < row["impossible_px"] / 2

@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -85,3 +86,15 @@ def test_only_a_plain_ispm_is_overwritten(folder):
     write_model(folder / "plain.fwm", {"name": "x", "ispm": built().section})
     train(folder, "-o", folder / "plain.fwm", "--name", "new")
     assert read_model(folder / "plain.fwm")["name"] == "new"
+
+
+def test_add_to_keeps_a_fitter_that_has_the_same_points(folder, monkeypatch):
+    monkeypatch.setattr("tracker.fitter.load_fitter", lambda section: SimpleNamespace(**section))
+    path = folder / "fitter.fwm"
+    write_model(path, {"name": "mine", "fitter": {"point_count": 58}, "ispm": built().section})
+    with pytest.raises(BadInput, match="fits 58 points"):
+        train(folder, "-o", path, "--add-to", path)
+    write_model(path, {"name": "mine", "fitter": {"point_count": 70}, "ispm": built().section})
+    train(folder, "-o", path, "--add-to", path, "--parameters", 1)
+    model = read_model(path)
+    assert (model["name"], model["fitter"], len(model["ispm"]["modes"])) == ("mine", {"point_count": 70}, 1)

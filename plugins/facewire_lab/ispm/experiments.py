@@ -28,7 +28,7 @@ _COLOURS = dict(zip(METHODS, ("tab:green", "tab:orange", "tab:blue"), strict=Tru
 def run(lab: Lab, methods: Sequence[str]) -> list[Row]:
     rows: list[Row] = []
     for shapes in tqdm(list(iter_sets(lab)), "Sets", disable=None):
-        rows += _compare(shapes, methods)
+        rows += compare(shapes, methods)
     rows += _noise(thesis_set(load_face_model(lab.data)), methods)
     if "ispm" in methods:
         rows += _pose_freedom(lab)
@@ -36,7 +36,8 @@ def run(lab: Lab, methods: Sequence[str]) -> list[Row]:
     return rows
 
 
-def _compare(shapes: ShapeSet, methods: Sequence[str]) -> Iterator[Row]:
+def compare(shapes: ShapeSet, methods: Sequence[str]) -> Iterator[Row]:
+    """Train each method on a set, and score it on the unseen shapes."""
     training, tests = shapes.shapes[~shapes.unseen], shapes.shapes[shapes.unseen]
     yaws, test_yaws = shapes.yaws[~shapes.unseen], shapes.yaws[shapes.unseen]
     specificity = measures.Specificity(training)

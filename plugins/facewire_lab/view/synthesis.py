@@ -91,7 +91,9 @@ class Synthesiser:
     @classmethod
     def load(cls, path: Path) -> Self:
         with checking(path):
-            return cls(read_model(path))
+            synthesiser = cls(read_model(path))
+            synthesiser.draw({})  # compiles the kernels before the page is announced
+        return synthesiser
 
     def draw(self, values: Mapping[str, Sequence[float]]) -> tuple[np.ndarray | None, np.ndarray]:
         """Return a grey picture, if the model has an appearance, and its (P, 2) points. Absent groups are at zero."""
