@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -13,11 +13,16 @@ from benchmarks.engines import LANDMARKER, MESH, OURS
 from tracker.errors import BadInput
 from tracker.files import replacing
 
-_RELATIONS = {"≤": operator.le, "<": operator.lt, "≥": operator.ge}
+_RELATIONS: dict[str, Callable[[float, float], bool]] = {
+    "≤": operator.le,
+    "<": operator.lt,
+    "≥": operator.ge,
+    "±": lambda value, bound: abs(value) <= bound,
+}
 
 
 class Target(NamedTuple):
-    relation: Literal["≤", "<", "≥"]
+    relation: Literal["≤", "<", "≥", "±"]
     bound: float
 
     def is_met(self, value: float) -> bool:

@@ -40,7 +40,7 @@ def run(bench: Bench) -> Iterator[Table]:
             )
     medians = {engine: float(np.median(each)) for engine, each in lags.items()}
     figures.add(
-        f"Lag of the lips, median of {len(lags[OURS])} clips, ms", medians, Target("≤", medians[LANDMARKER] / 2), 1
+        f"Lag of the lips, median of {len(lags[OURS])} clips, ms", medians, Target("±", medians[LANDMARKER] / 2), 1
     )
     yield figures
     yield _rates(bench)
@@ -63,7 +63,7 @@ def _rates(bench: Bench) -> Table:
         lags = {
             engine: 1000 / fps * lag(lip_gap(each["points"][speech:]), true_gap) for engine, each in readings.items()
         }
-        figures.add(f"{fps} frames a second: lag of the lips, ms", lags, Target("≤", lags[LANDMARKER] / 2), 1)
+        figures.add(f"{fps} frames a second: lag of the lips, ms", lags, Target("±", lags[LANDMARKER] / 2), 1)
         peaks = {
             engine: np.nanmax(readings[engine]["weights"][speech:, BLINKS].min(1))
             for engine in bench.expressive_engines

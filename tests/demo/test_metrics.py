@@ -71,7 +71,8 @@ def test_only_our_own_value_meets_a_target():
     figures.add("met", {OURS: 1, LANDMARKER: 9}, Target("≤", 1))
     figures.add("missed", {OURS: 1, LANDMARKER: 0}, Target("<", 1))
     figures.add("not measured", np.nan, Target("≥", 0))
-    assert figures.missed == ["Speed: missed", "Speed: not measured"]
+    figures.add("too early", -5, Target("±", 2))
+    assert figures.missed == ["Speed: missed", "Speed: not measured", "Speed: too early"]
     assert figures.markdown().splitlines()[2].replace(" ", "") == "|met|1.00|9.00|≤1|yes|"
 
 
