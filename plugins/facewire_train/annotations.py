@@ -113,8 +113,8 @@ def _point_lines(path: Path) -> list[_Line]:
             declared = line.place, int(match[1])
         elif not points and not declared and line.numbers and len(line.numbers) == 1:
             declared = line.place, line.numbers[0]
-        elif not points and not line.numbers and not _NUMBER.fullmatch(_fields(line.text)[0]):
-            continue  # a version, a title or column names
+        elif not points and _is_heading(line.text):
+            continue
         elif not (is_asf and points and line is lines[-1]):  # which names the picture
             wanted = "path, type, x and y" if is_asf else "two numbers, x and y"
             raise BadInput(f"{line.place}: expected {wanted}, but found {line.text[:40]!r}; correct the line")
@@ -123,6 +123,13 @@ def _point_lines(path: Path) -> list[_Line]:
     if declared and declared[1] != len(points):
         raise BadInput(f"{declared[0]}: says {declared[1]:g} points, but {len(points)} follow; correct the file")
     return points
+
+
+def _is_heading(text: str) -> bool:
+    """Tell a version, a title or column names from a mistyped first point, which must not be skipped."""
+    fields = _fields(text)
+    with_digits = sum(any(map(str.isdigit, field)) for field in fields)
+    return with_digits < 2 or with_digits < len(fields) - 1
 
 
 def _read_lines(path: Path) -> list[_Line]:

@@ -63,8 +63,9 @@ def procrustes(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     centred = shapes - shapes.mean(axis=1, keepdims=True)
     mean = centred[0] / shape_size(centred[0])
+    mean = apply_similarity(fit_similarity(centred, mean), centred).mean(axis=0)  # safe however unlike the shapes are
     for _ in range(_PROCRUSTES_ROUNDS):
-        previous, mean = mean, apply_similarity(fit_similarity(centred, mean), centred).mean(axis=0)
+        previous, mean = mean, to_tangent_space(centred, mean).mean(axis=0)
         mean /= shape_size(mean)
         if rms_error(mean, previous) < 1e-10:
             break

@@ -34,11 +34,13 @@ def find_marks(pictures: Iterable[Path]) -> dict[Path, Path]:
     }
 
 
-def iter_marked(folder: Path, *, allow_missing: bool = False) -> Iterator[Marked]:
+def iter_marked(folder: Path, *, allow_missing: bool = False, limit: int | None = None) -> Iterator[Marked]:
     """Yield a folder's marked pictures in name order. Every file is checked before the first is yielded."""
     marks = find_marks(list_pictures(folder))
     if not marks:
         raise BadInput(f"{folder} has no picture with a .pts or .asf file of the same name; mark some first")
+    if limit is not None and len(marks) > limit:
+        raise BadInput(f"{folder} has {len(marks)} marked pictures, over the limit of {limit}; use fewer")
     counts = {file: len(read_points(file, (1, 1), allow_missing=allow_missing)) for file in marks.values()}
     usual = Counter(counts.values()).most_common(1)[0][0]
     for file, count in counts.items():
