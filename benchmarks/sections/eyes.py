@@ -75,7 +75,7 @@ def paste_eye(clip: Clip, points: np.ndarray, shut: int, opened: int, eye: np.nd
     )[0]
     aligned = cv2.warpAffine(clip.frames[shut], onto, frame.shape[1::-1])
     unit = float(eye_distance(points[opened]))
-    share = np.zeros(frame.shape[:2], np.float32)
+    share: np.ndarray = np.zeros(frame.shape[:2], np.float32)
     cv2.ellipse(share, (points[opened, eye].mean(0).tolist(), (0.52 * unit, 0.34 * unit), 0), 1, cv2.FILLED)
     share = cv2.GaussianBlur(share, (0, 0), 0.025 * unit)
     return cv2.blendLinear(aligned, frame, share, 1 - share)
@@ -95,7 +95,7 @@ def _measure_clip(bench: Bench, path: Path, samples: dict[str, Samples]) -> None
             samples["rest high"][engine].append(np.nanpercentile(blinks[is_open].max(1), 95))
 
     for peak in peaks:
-        opened = max(np.flatnonzero(is_open[:peak]), default=-_LEAD_IN)
+        opened = max(np.flatnonzero(is_open[:peak]).tolist(), default=-_LEAD_IN)
         if peak - opened > 12:
             continue
         for side, eye in enumerate((RIGHT_EYE, LEFT_EYE)):
@@ -113,8 +113,8 @@ def _gaze(bench: Bench) -> Table:
     yaw = bench.follow(OURS, clip.frames, clip.fps)["gaze"][:, 0]
     # The eyes look ahead, then from frame 136 to the picture's left, then from frame 250 to its right.
     ahead, left, right = (np.nanmedian(yaw[start:stop]) for start, stop in ((20, 125), (145, 240), (260, None)))
-    figures.add("Glance to the picture's left, °", left - ahead, Target("<", 0), 1)
-    figures.add("Glance to the picture's right, °", right - ahead, Target("≥", 0), 1)
+    figures.add("Glance to the picture's left, °", left - ahead, Target("≤", -3), 1)
+    figures.add("Glance to the picture's right, °", right - ahead, Target("≥", 3), 1)
     weights = bench.follow(LANDMARKER, clip.frames, clip.fps, smoothing=False)["weights"]
     sideways = weights[:, EXPRESSION_INDEX["eyeLookOutLeft"]] - weights[:, EXPRESSION_INDEX["eyeLookInLeft"]]
     figures.add("Correlation with Face Landmarker's eyeLook weights", correlation(yaw, sideways))
