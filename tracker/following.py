@@ -31,6 +31,7 @@ class Track:
         self.description = np.zeros(describe.DESCRIPTION_SIZE, np.float32)
         self.shape = self.description[describe.LANDMARKS :].view(np.complex64)
         self.readings, self.memory = model.fitter.new_readings(), describe.new_memory()
+        self.recall = model.fitter.new_recall()
         self.id, self.confidence = -1, 0.0
         self.place: Place = 0j, 1 + 0j
         self.velocity = 0j  # pixels a second
@@ -73,8 +74,10 @@ class Crowd:
         """Fit every face in view; `visible` then holds them with their unfiltered landmarks."""
         if (view.width, view.height) != self._size:
             self._size, self._watch, self.visible, self._lost = (view.width, view.height), None, [], []
-        before = self.visible
-        self.visible = [track for track in before if self._follow(track, view, now)]
+        before, self.visible = self.visible, []
+        for track in before:
+            if self._follow(track, view, now):
+                self.visible.append(track)
         if len(self.visible) > 1:
             self._drop_doubles(view)
         self.search_seconds = 0.0
@@ -86,9 +89,9 @@ class Crowd:
         if now - self._last_note > _NOTE_SECONDS:
             self._take_notes(view, now)
 
-    def _follow(self, track: Track, view: View, now: float, least: float = _KEEP) -> bool:
-        confidence, centre, step = self._model.fitter.follow(view, track.expected(now), track.shape, track.readings)
-        if confidence < least or not _is_in_view(view, centre, step):
+    def _follow(self, track: Track, view: View, now: float) -> bool:
+        confidence, centre, step = self._model.fitter.follow(view, track.expected(now), track.shape, track.readings, track.recall)
+        if confidence < _KEEP or not _is_in_view(view, centre, step):
             return False
         # Half of the last move is expected again: a jump must not throw the next start far off.
         track.velocity = (centre - track.place[0]) * (0.5 / (now - track.last_seen))
@@ -184,6 +187,7 @@ class Crowd:
         else:
             self._lost.remove(track)
             track.shape[:], track.readings[:] = trial.shape, trial.readings
+            track.recall.fill(0)
         track.confidence, track.place, track.velocity, track.last_seen = confidence, (centre, step), 0j, now
         self.visible = sorted([*self.visible, track], key=lambda each: each.id)
         return track
@@ -213,4 +217,4 @@ def _is_in_view(view: View, centre: complex, step: complex) -> bool:
     width = abs(step) * FACE_WIDTH
     margin = 0.2 * width
     inside = -margin < centre.real < view.width + margin and -margin < centre.imag < view.height + margin
-    return inside and _NARROWEST_KEPT < width < 3 * max(view.width, view.height)
+    return inside and _NARROWEST_KEPT < width < 1.5 * (view.width + view.height)

@@ -16,8 +16,12 @@ from tracker.own_points import OwnPoints
 from tracker.results import Face, Gaze, Ispm, Pose, Result
 from tracker.scheme import EXPRESSION_NAMES, POINT_COUNT
 from tracker.vision import describe
+from tracker.vision.compiled import same_types
 from tracker.vision.describe import BOX, GAZE, LANDMARKS, POSE, RELATIVE, SHAPE, VIEW, WEIGHTS
 from tracker.vision.view import View, view_of
+
+_describe = same_types(describe.describe)
+_record = tuple.__new__  # a named tuple from a list, in a third of the time of its own constructors
 
 _USUAL_FRAME_SECONDS = 1 / 30
 _LONGEST_STEP_SECONDS = 3600.0
@@ -112,11 +116,11 @@ class Tracker:
         crowd.update(view, now)
         self.search_seconds = crowd.search_seconds
         primary = crowd.primary(now)
-        faces = [self._describe(track, view, now, track is primary) for track in crowd.visible]
+        faces = [self._face_of(track, view, now, track is primary) for track in crowd.visible]
         size = view.width, view.height
         return Result(frame, time_ns, size, self.model_name, self.mirror, "tracking" if faces else "searching", faces)
 
-    def _describe(self, track: Track, view: View, now: float, is_primary: bool) -> Face:
+    def _face_of(self, track: Track, view: View, now: float, is_primary: bool) -> Face:
         seconds, track.last_described = now - track.last_described, now
         if now < track.first_seen:
             track.first_seen, track.memory.history[:, 0] = now, -math.inf
@@ -126,7 +130,7 @@ class Tracker:
             track.memory.rests[2, :SHAPE] = calibration.signals() if calibration else 0
         middle = complex(view.width - 1, view.height - 1) / 2
         focal = self._focal_share * max(view.width, view.height)
-        describe.describe(
+        _describe(
             self._describer, track.memory, track.readings, middle, focal, now - track.first_seen, seconds,
             self._strength, calibration is not None, track.description,
         )  # fmt: skip
@@ -137,11 +141,11 @@ class Tracker:
             track.confidence,
             values[BOX:],
             description[LANDMARKS:].reshape(-1, 2),
-            Pose._make(values[POSE:GAZE]),
-            Pose._make(values[RELATIVE:BOX]),
-            Gaze._make(values[GAZE:WEIGHTS]),
+            _record(Pose, values[POSE:GAZE]),
+            _record(Pose, values[RELATIVE:BOX]),
+            _record(Gaze, values[GAZE:WEIGHTS]),
             dict(zip(EXPRESSION_NAMES, values[WEIGHTS:SHAPE], strict=True)),
-            Ispm(values[VIEW:RELATIVE], values[SHAPE:VIEW]),
+            _record(Ispm, (values[VIEW:RELATIVE], values[SHAPE:VIEW])),
             is_primary,
         )
         if self._own:
@@ -157,4 +161,4 @@ class Tracker:
         track.shape[:] = fitter.mean_shape / 2 + (32 + 32j)
         fitter.likeness(view, fitter.settle(view, track.place, track.shape, track.readings)[1:])
         track.first_seen = 0.0
-        self._describe(track, view, 0.0, is_primary=False)
+        self._face_of(track, view, 0.0, is_primary=False)

@@ -2,7 +2,8 @@
 
 The face is resampled onto an upright canvas. Each stage cuts windows around the current points, encodes each with
 a small network, and turns the encodings into a move for every point and a score. The first stage sees the whole
-face and is repeated on a new canvas until the face is in the middle.
+face and is repeated on a new canvas until the face is in the middle. As the canvas follows the face, that stage's
+answer hardly changes in calm video, so it is recalled for a few frames unless the later stages disagree with it.
 
 A face's place is a pair of complex numbers: the frame pixel under the canvas's centre, and the frame offset of one
 canvas pixel to the right.
@@ -14,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.modelfile import Section, array_of
-from tracker.vision.compiled import hot_kernel
+from tracker.vision.compiled import hot_kernel, kernel_part
 from tracker.vision.lanes import WIDTH, at_least, at_most, count_from, load, multiply_add, splat, store, total
 from tracker.vision.networks import ONE, NetworkPacker, Networks, padded, run
 from tracker.vision.sampling import resample, sigmoid, toned
@@ -28,6 +29,8 @@ CENTRED_SHIFT, CENTRED_TURN = 6.5, 0.11  # within these, in canvas pixels and as
 
 _MOST_CANVASES = 4
 _HOPELESS = 0.04  # a first-stage score under this ends the fit
+_RECALL_FRAMES, _RECALL_CHANGE, _SURE = 5, 1.8, 0.9  # the change is in canvas pixels, after the second stage
+_FRAMES_LEFT, _CONFIDENCE = range(2)
 _LEVEL_START = (0, CANVAS_SIDE**2)
 _CANVAS_SIZE = CANVAS_SIDE**2 * 5 // 4 + CANVAS_SIDE + 2 * WIDTH
 
@@ -102,6 +105,11 @@ def new_workspace(cascade: Cascade) -> np.ndarray:
     return np.zeros(3 * _CANVAS_SIZE + cascade.feature_size + cascade.scratch_size // 2, np.float32)
 
 
+def new_recall(cascade: Cascade) -> np.ndarray:
+    """Room for two numbers, the shapes after the first two stages, and the first stage's hidden units."""
+    return np.zeros(2 + 4 * len(cascade.mean_shape) + cascade.hidden_size, np.float32)
+
+
 @hot_kernel
 def place_of(mean_shape: np.ndarray, shape: np.ndarray) -> tuple[complex, complex]:
     """Return the shift and the factor that lay the centred `mean_shape` best on `shape`; both are complex."""
@@ -126,10 +134,12 @@ def fit(
     workspace: np.ndarray,
     shape: np.ndarray,
     readings: np.ndarray,
+    recall: np.ndarray,
 ) -> tuple[float, complex, complex]:
     """Fit the mean shape, started at a place. Returns the confidence, 0 if there is clearly no face, and the new place.
 
     Unless it is 0, `shape` then holds the points as complex64 frame pixels, and `readings` the readers' int16 outputs.
+    `recall` is kept from one frame of a face to the next, and zeroed for any other start.
     """
     networks, mean_shape = cascade.networks, cascade.mean_shape
     canvas, window = workspace[: 2 * _CANVAS_SIZE], workspace[2 * _CANVAS_SIZE :].view(np.int16)
@@ -137,14 +147,21 @@ def fit(
     features, hidden = rest[: cascade.feature_size], rest[cascade.feature_size :]
     answer, scratch = hidden[cascade.hidden_size :], hidden[cascade.feature_size :]
     count, stage, canvases, confidence = len(shape), 0, 0, 0.0
+    first_shape, second_shape = recall[2 : 2 + 2 * count].view(np.complex64), recall[2 + 2 * count :].view(np.complex64)
+    first_hidden = recall[2 + 4 * count :]
+    is_drawn, is_recalled = False, recall[_FRAMES_LEFT] > 0
     while stage < len(cascade.stages):
-        if stage == 0:
+        if not is_drawn:
             if not resample(frame, channels, centre, step, taps, plane, canvas, CANVAS_SIDE, CANVAS_SIDE):
                 return 0.0, centre, step
             _halve(canvas)
-            canvases += 1
+            is_drawn, canvases = True, canvases + 1
+        if stage == 0:
             for point in range(count):
-                shape[point] = mean_shape[point]
+                shape[point] = first_shape[point] if is_recalled else mean_shape[point]
+            for unit in range(cascade.hidden_size):
+                hidden[unit] = first_hidden[unit]
+            stage += is_recalled
         plan = cascade.stages[stage]
         for row in range(plan[_FIRST_WINDOW], plan[_END_WINDOW]):
             layout = cascade.windows[row]
@@ -174,7 +191,26 @@ def fit(
                 return 0.0, centre, step
             shift, factor = place_of(mean_shape, shape)
             if canvases < _MOST_CANVASES and (abs(shift) > CENTRED_SHIFT or abs(factor - 1) > CENTRED_TURN):
-                centre, step, stage = centre + step * shift, step * factor, 0
+                centre, step, stage, is_drawn = centre + step * shift, step * factor, 0, False
+            for point in range(count):
+                first_shape[point] = shape[point]
+            for unit in range(cascade.hidden_size):
+                first_hidden[unit] = hidden[unit]
+        elif stage == 2:
+            change = 0.0
+            for point in range(count):
+                offset = shape[point] - second_shape[point]
+                change += (offset.real**2 + offset.imag**2) / count
+                second_shape[point] = second_shape[point] if is_recalled else shape[point]
+            if is_recalled and not change < _RECALL_CHANGE**2:
+                stage, is_recalled = 0, False
+        if stage == len(cascade.stages) and is_recalled and confidence < recall[_CONFIDENCE] - 0.03:
+            stage, is_recalled = 0, False
+    if is_recalled:
+        recall[_FRAMES_LEFT] -= 1
+    else:
+        recall[_FRAMES_LEFT] = _RECALL_FRAMES * (confidence > _SURE and canvases == 1 and len(cascade.stages) > 2)
+        recall[_CONFIDENCE] = confidence
     for reader in range(len(cascade.readers)):
         network, start, output = cascade.readers[reader, 0], cascade.readers[reader, 1], cascade.readers[reader, 2]
         run(networks, network, features[start:], 1, 1, readings[output:], scratch)
@@ -184,7 +220,7 @@ def fit(
     return confidence, centre, step
 
 
-@hot_kernel
+@kernel_part
 def _halve(canvas: np.ndarray) -> None:
     """Put level 1 after level 0. Its windows span light and shade, so it is toned."""
     side = CANVAS_SIDE // 2
@@ -198,7 +234,7 @@ def _halve(canvas: np.ndarray) -> None:
         store(canvas, at, toned(load(canvas, at)))
 
 
-@hot_kernel
+@kernel_part
 def _cut(canvas: np.ndarray, anchor: complex, layout: np.ndarray, window: np.ndarray) -> None:
     """Copy the window around `anchor`, kept on the canvas, with the mean and contrast of its middle removed."""
     level, height, width, margin = layout[_LEVEL], layout[_HEIGHT], layout[_WIDTH], layout[_MARGIN]

@@ -26,6 +26,7 @@ import numpy as np
 import platformdirs
 from numba.core import caching, compiler, config, runtime, serialize
 from numba.core.types import unliteral
+from numba.extending import register_jitable
 
 from tracker.files import replacing
 
@@ -46,6 +47,26 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def hot_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """As `kernel`, for work that is done on every frame: it counts no references, and so cannot allocate."""
     return _compile(function, _nrt=False, no_cfunc_wrapper=True)
+
+
+def kernel_part(function: Callable[..., Any]) -> Callable[..., Any]:
+    """As `hot_kernel`, for what only kernels call: it gets no Python entry, which shortens the first start."""
+    return register_jitable(error_model="numpy", fastmath=_FAST_MATH, _nrt=False)(function)
+
+
+def same_types(compiled: Any) -> Callable[..., Any]:
+    """Call a kernel as compiled for its first arguments. Every later call must give exactly their types.
+
+    Working out the types of a model's many arrays would take as long as some kernels run.
+    """
+    entry = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        entry = entry or compiled.compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
+
+    return call
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:

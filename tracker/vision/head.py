@@ -13,7 +13,7 @@ import numpy as np
 from tracker.modelfile import Section, array_of
 from tracker.scheme import EXPRESSION_INDEX, EXPRESSION_NAMES, LEFT_PUPIL, POINT_COUNT, RIGHT_PUPIL
 from tracker.vision import ispm
-from tracker.vision.compiled import hot_kernel
+from tracker.vision.compiled import hot_kernel, kernel_part
 from tracker.vision.networks import ONE, NetworkPacker, Networks, padded, run
 from tracker.vision.rotations import Quaternion, Vector, facing_camera, from_angles, multiply, rotate
 from tracker.vision.sampling import sigmoid
@@ -122,7 +122,7 @@ def sight(
     return Sighting(camera, yaw, pitch, roll, scale)
 
 
-@hot_kernel
+@kernel_part
 def read_pose(
     head: HeadModel, sighting: Sighting, landmarks: np.ndarray, middle: complex, focal: float, values: np.ndarray
 ) -> tuple[Quaternion, Vector]:
@@ -145,14 +145,14 @@ def read_pose(
     return multiply(sighting.camera, turn), (x * along, y * along, -focal * along)
 
 
-@hot_kernel
+@kernel_part
 def read_gaze(head: HeadModel, values: np.ndarray) -> tuple[float, float]:
     """Return the eyes' yaw and pitch in degrees."""
     _ask(head, _GAZE, PUPILS, values)
     return values[_ANSWER] * FULL_LOOK / ONE, values[_ANSWER + 1] * FULL_LOOK / ONE
 
 
-@hot_kernel
+@kernel_part
 def read_weights(
     head: HeadModel, readings: np.ndarray, change: np.ndarray, values: np.ndarray, weights: np.ndarray
 ) -> None:
@@ -176,12 +176,12 @@ def read_lids(readings: np.ndarray) -> tuple[float, float]:
     return sigmoid(readings[LID_READINGS[0]] / ONE), sigmoid(readings[LID_READINGS[1]] / ONE)
 
 
-@hot_kernel
+@kernel_part
 def _ask(head: HeadModel, network: int, start: int, values: np.ndarray) -> None:
     run(head.networks, head.entries[network], values[start:], 1, 1, values[_ANSWER:], values[_SCRATCH:])
 
 
-@hot_kernel
+@kernel_part
 def _nearest_rotation(view: np.ndarray, to_metric: np.ndarray) -> tuple[float, float, float, float]:
     """Return the yaw, pitch, roll and scale, as in `Sighting`, of the scaled rotation nearest to an affine view."""
     unit = np.float64(to_metric[0, 0])
@@ -201,11 +201,11 @@ def _nearest_rotation(view: np.ndarray, to_metric: np.ndarray) -> tuple[float, f
     return yaw, math.atan2(toward[1], toward[2]), math.atan2(x_up, x_right), scale
 
 
-@hot_kernel
+@kernel_part
 def _dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@hot_kernel
+@kernel_part
 def _fixed(value: float) -> int:
     return int(min(value, 60.0) * ONE) if value > -60.0 else -60 * ONE

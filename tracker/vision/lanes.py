@@ -14,6 +14,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 WIDTH = 16
 SUBPIXELS = 256
+_LUMA_WEIGHTS = 29, 150, 77  # 256ths of blue, green and red
 
 _INT, _SHORT = ir.IntType(32), ir.IntType(16)
 _SHORT_PAIRS = ir.VectorType(_SHORT, 2 * WIDTH)
@@ -110,6 +111,39 @@ def store(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
         whole = builder.select(builder.icmp_signed(">", whole, builder.not_(limit)), whole, builder.not_(limit))
         vector = builder.trunc(whole, ir.VectorType(_SHORT, WIDTH))
     builder.store(vector, _address(context, builder, kinds[0], *values[:2], vector.type, WIDTH), align=2)
+    return context.get_dummy_value()
+
+
+@_operation(types.none, None, types.intp)
+def prefetch(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """prefetch(array, index): start bringing an element into the cache. Any index is harmless."""
+    address = builder.gep(context.make_array(kinds[0])(context, builder, values[0]).data, [values[1]])
+    signature = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+    to_read, keep_near, as_data = _INT(0), _INT(3), _INT(1)
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    builder.call(function, [address, to_read, keep_near, as_data])
+    return context.get_dummy_value()
+
+
+@_operation(types.none, None, None, None, types.intp)
+def store_luma(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """store_luma(int16s, upper, lower, pixel): sixteen times the mean luma of sixteen pixels in two BGR rows."""
+    target, *rows, pixel = values
+    colours, shorts = ir.VectorType(ir.IntType(8), 3 * WIDTH), ir.VectorType(_SHORT, 3 * WIDTH)
+    first = builder.mul(pixel, pixel.type(3))
+    upper, lower = (
+        builder.zext(builder.load(_address(context, builder, kind, row, first, colours, 3 * WIDTH), align=1), shorts)
+        for kind, row in zip(kinds[1:3], rows, strict=True)
+    )
+    # Averaging the bytes first halves the costly part, which is sorting them by colour.
+    one = ir.Constant(shorts, [1] * 3 * WIDTH)
+    mean = builder.trunc(builder.lshr(builder.add(builder.add(upper, lower), one), one), colours)
+    luma = _repeat(builder, _SHORT(0))
+    for colour, weight in enumerate(_LUMA_WEIGHTS):
+        plane = builder.shuffle_vector(mean, mean, ir.Constant(_INTS, list(range(colour, 3 * WIDTH, 3))))
+        luma = builder.add(luma, builder.mul(builder.zext(plane, luma.type), _repeat(builder, _SHORT(weight))))
+    luma = builder.lshr(luma, _repeat(builder, _SHORT(4)))
+    builder.store(luma, _address(context, builder, kinds[0], target, pixel, luma.type, WIDTH), align=2)
     return context.get_dummy_value()
 
 

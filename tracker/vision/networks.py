@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tracker.modelfile import Section, array_of
-from tracker.vision.compiled import hot_kernel
+from tracker.vision.compiled import hot_kernel, kernel_part
 from tracker.vision.lanes import (
     WIDTH,
     add_products,
@@ -165,7 +165,7 @@ def run(
         network += 1
 
 
-@hot_kernel
+@kernel_part
 def _next_corner(corner: tuple[int, int, int], step: tuple[int, int, int, int]) -> tuple[int, int, int]:
     """Advance (output pixel, its column, the offset of its inputs) by one pixel, stopping at the last."""
     pixel, column, offset = corner
@@ -177,6 +177,6 @@ def _next_corner(corner: tuple[int, int, int], step: tuple[int, int, int, int]) 
     return pixel + 1, 0, offset + down - column * across
 
 
-@hot_kernel
+@kernel_part
 def _activate(sums: Any, scale: Any, bias: Any, floor: Any) -> Any:
     return at_most(at_least(multiply_add(to_lanes(sums), scale, bias), floor), splat(_LARGEST))

@@ -6,10 +6,13 @@ import numpy as np
 
 from tracker.modelfile import Section
 from tracker.vision import cascade
+from tracker.vision.compiled import same_types
 from tracker.vision.sampling import FINE_TAPS, QUICK_TAPS, new_plane, resample
 from tracker.vision.view import View, view_of
 
 Place = tuple[complex, complex]  # as in `cascade`
+
+_fit, _resample = same_types(cascade.fit), same_types(resample)
 
 _LIKENESS_SIDE = 16
 # Starts around the face, as (shift in canvas pixels, factor). Their fits' errors are partly independent.
@@ -32,13 +35,16 @@ class PatchFitter:
     def new_readings(self) -> np.ndarray:
         return np.zeros(self.reading_count, np.int16)
 
+    def new_recall(self) -> np.ndarray:
+        return cascade.new_recall(self._cascade)
+
     def follow(
-        self, view: View, place: Place, shape: np.ndarray, readings: np.ndarray, taps: int = QUICK_TAPS
+        self, view: View, place: Place, shape: np.ndarray, readings: np.ndarray, recall: np.ndarray | None = None, taps: int = QUICK_TAPS
     ) -> tuple[float, complex, complex]:
         """Fit once, as `cascade.fit` does."""
         plane = self._plane if view.width == self._plane_width else self._plane_for(view)
-        return cascade.fit(
-            self._cascade, view.pixels, view.channels, *place, taps, plane, self._workspace, shape, readings
+        return _fit(
+            self._cascade, view.pixels, view.channels, *place, taps, plane, self._workspace, shape, readings, self.new_recall() if recall is None else recall
         )
 
     def settle(
@@ -48,7 +54,7 @@ class PatchFitter:
         shapes = np.zeros((len(_STARTS), len(shape)), np.complex64)
         all_readings, (centre, step) = np.zeros((len(_STARTS), len(readings)), np.int16), place
         confidences = np.array([
-            self.follow(view, (centre + step * shift, step * factor), *outputs, FINE_TAPS)[0]
+            self.follow(view, (centre + step * shift, step * factor), *outputs, taps=FINE_TAPS)[0]
             for (shift, factor), *outputs in zip(_STARTS, shapes, all_readings, strict=True)
         ])  # fmt: skip
         if confidences.any():
@@ -60,7 +66,7 @@ class PatchFitter:
         picture = np.zeros(_LIKENESS_SIDE**2, np.float32)
         step = place[1] * cascade.FACE_WIDTH / _LIKENESS_SIDE * 0.85
         plane = self._plane_for(view)
-        resample(view.pixels, view.channels, place[0], step, QUICK_TAPS, plane, picture, _LIKENESS_SIDE, _LIKENESS_SIDE)
+        _resample(view.pixels, view.channels, place[0], step, QUICK_TAPS, plane, picture, _LIKENESS_SIDE, _LIKENESS_SIDE)
         picture -= picture.sum() / picture.size
         return picture / (float(picture @ picture) ** 0.5 + 1e-6)
 

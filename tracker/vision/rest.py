@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from tracker.scheme import EXPRESSION_NAMES
-from tracker.vision.compiled import hot_kernel
+from tracker.vision.compiled import kernel_part
 from tracker.vision.head import BLINK_LEFT, BLINK_RIGHT, SHAPE_COUNT, WEIGHT_COUNT
 from tracker.vision.rotations import facing_camera, from_angles, inverse, multiply, rotate, to_angles
 
@@ -27,7 +27,7 @@ _STILL_DEGREES, _STILL_METRES = 4.0, 0.025
 _MOST_REST_ANGLES = (20.0, 25.0, 12.0)  # away from facing the camera: more is a turn, not a way of sitting
 
 
-@hot_kernel
+@kernel_part
 def learn_face(face: np.ndarray, average: np.ndarray, rest: np.ndarray, age: float, seconds: float) -> None:
     """Update the running `average` and the `rest` of a `face`, each FACE_CHANNELS long, `age` seconds after its first."""
     news, excess = min(1.0, seconds / min(age + seconds, _AVERAGE_SECONDS)) if age > 0 else 1.0, 0.0
@@ -40,7 +40,7 @@ def learn_face(face: np.ndarray, average: np.ndarray, rest: np.ndarray, age: flo
         rest[channel] += share * (average[channel] - rest[channel])
 
 
-@hot_kernel
+@kernel_part
 def remove_rest(weights: np.ndarray, rest: np.ndarray, learned_for: float, gains: np.ndarray) -> None:
     """Stretch each weight from its rest to 1. A rest that was set on purpose has `learned_for` infinite."""
     for index in range(WEIGHT_COUNT):
@@ -52,7 +52,7 @@ def remove_rest(weights: np.ndarray, rest: np.ndarray, learned_for: float, gains
         weights[index] = min(max((weights[index] - low) / (full - low) * gains[index], 0.0), 1.0)
 
 
-@hot_kernel
+@kernel_part
 def learn_pose(pose: np.ndarray, rest: np.ndarray, age: float, seconds: float) -> None:
     """Let `rest` follow `pose` until the head has once been still.
 
@@ -73,7 +73,7 @@ def learn_pose(pose: np.ndarray, rest: np.ndarray, age: float, seconds: float) -
     rest[6] = rest[6] + seconds if still and age > 0 else 0.0
 
 
-@hot_kernel
+@kernel_part
 def relate(pose: np.ndarray, rest: np.ndarray, relative: np.ndarray) -> None:
     """Write the turn from `rest` to `pose`, and the neck's move, along the resting head's axes."""
     degree = math.pi / 180

@@ -2,13 +2,13 @@
 
 import math
 
-from tracker.vision.compiled import hot_kernel
+from tracker.vision.compiled import kernel_part
 
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
 
 
-@hot_kernel
+@kernel_part
 def multiply(p: Quaternion, q: Quaternion) -> Quaternion:
     """Return the rotation by `q`, then by `p`."""
     return (
@@ -19,18 +19,18 @@ def multiply(p: Quaternion, q: Quaternion) -> Quaternion:
     )
 
 
-@hot_kernel
+@kernel_part
 def inverse(q: Quaternion) -> Quaternion:
     return -q[0], -q[1], -q[2], q[3]
 
 
-@hot_kernel
+@kernel_part
 def rotate(q: Quaternion, v: Vector) -> Vector:
     x, y, z, _ = multiply(multiply(q, (v[0], v[1], v[2], 0.0)), inverse(q))
     return x, y, z
 
 
-@hot_kernel
+@kernel_part
 def from_angles(yaw: float, pitch: float, roll: float) -> Quaternion:
     """Return Ry(yaw) · Rx(pitch) · Rz(roll)."""
     about_y = 0.0, math.sin(yaw / 2), 0.0, math.cos(yaw / 2)
@@ -38,7 +38,7 @@ def from_angles(yaw: float, pitch: float, roll: float) -> Quaternion:
     return multiply(multiply(about_y, about_x), (0.0, 0.0, math.sin(roll / 2), math.cos(roll / 2)))
 
 
-@hot_kernel
+@kernel_part
 def to_angles(q: Quaternion) -> Vector:
     """Return the yaw, pitch and roll that `from_angles` would take."""
     x, y, z, w = q
@@ -47,7 +47,7 @@ def to_angles(q: Quaternion) -> Vector:
     return yaw, math.asin(min(max(2 * (x * w - y * z), -1.0), 1.0)), roll
 
 
-@hot_kernel
+@kernel_part
 def facing_camera(x: float, y: float, z: float) -> Quaternion:
     """Return the upright rotation of a head at (x, y, z) that looks straight at the camera."""
     return from_angles(math.atan2(-x, -z), math.atan2(y, math.sqrt(x * x + z * z)), 0.0)

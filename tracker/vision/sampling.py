@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tracker.vision.compiled import hot_kernel
+from tracker.vision.compiled import hot_kernel, kernel_part
 from tracker.vision.lanes import (
     SUBPIXELS,
     WIDTH,
@@ -18,9 +18,11 @@ from tracker.vision.lanes import (
     blend_neighbours,
     load,
     multiply_add,
+    prefetch,
     splat,
     square_root,
     store,
+    store_luma,
     store_spots,
     whole_part,
 )
@@ -31,9 +33,10 @@ TONE_GAIN = GREY_UNIT**0.25
 QUICK_TAPS, FINE_TAPS = 2, 4  # rows averaged for each sample of a large face
 
 _MOST_TAPS = 4  # each way: 16 eleven-bit values fit an int16
-_CHEAP_PIXELS = 160_000  # more taps than asked for are taken while they read no more than this
+_CHEAP_BYTES = 200_000  # more taps than asked for are taken while they read no more than this
 _FARTHEST = 1e6
 _EXACT_IN_FLOAT32 = 2**24
+_CACHE_LINE, _ROWS_AHEAD = 64, 2
 _RUN = 32  # rows of a multiple of this leave vector loops no slow remainder
 
 
@@ -56,7 +59,7 @@ def resample(
 ) -> bool:
     """Fill the flat `picture`, whose `width` is a multiple of 16, with samples around `centre`.
 
-    `frame` is (rows, columns × channels) uint8, grey or BGR; its edge pixels go on for ever. `step` leads from one
+    `frame` is (rows, columns × channels) uint8, grey or BGR (then 16 or more wide); its edge pixels go on for ever. `step` leads from one
     sample to the next in a row. Returns False, having done nothing, if the place is not a finite, sensible one.
     """
     size = abs(step)
@@ -77,22 +80,28 @@ def resample(
     spots_at = sums_at + 2 * _whole_runs(pitch)
     if spots_at + 4 * width > len(plane) or sums_at > _EXACT_IN_FLOAT32:
         return False
-    taps_down = min(band, _MOST_TAPS, max(taps, _CHEAP_PIXELS // (rows * pitch)))
+    taps_down = min(band, _MOST_TAPS, max(taps, _CHEAP_BYTES // (rows * pitch * channels)))
     gap_down, span = band // taps_down, min(max(0, int(1.1 * size - 0.5)), pitch - 1)
     sums, spots = plane[sums_at:], plane[spots_at : spots_at + 4 * width].view(np.int32)
     second, third, fourth = sums[(span + 1) // 3 :], sums[span - (span + 1) // 3 :], sums[span:]
+    pairs = (taps_down + 1) // 2
     for row in range(rows):
-        for tap in range(taps_down):
-            pixels = frame[(first_band + row) * band + tap * gap_down, left * channels :]
-            kept = -1 if tap else 0
+        for pair in range(pairs):
+            top = (first_band + row) * band + pair * (taps_down - 2) * gap_down
+            upper = frame[top, left * channels :]
+            lower = frame[top + min(taps_down - 1, 1) * gap_down, left * channels :]
+            for line in range(0, pitch * channels, _CACHE_LINE):
+                prefetch(upper, line + _ROWS_AHEAD * band * frame.shape[1])
+                prefetch(lower, line + _ROWS_AHEAD * band * frame.shape[1])
+            luma = plane[row * pitch :] if pair else sums
             if channels == 1:
                 for x in range(pitch):
-                    sums[x] = (sums[x] & kept) + (pixels[x] << 3)
+                    luma[x] = (upper[x] + lower[x]) << 3
             else:
-                for x in range(pitch):
-                    at = np.uint64(3 * x)
-                    blue, green, red = pixels[at], pixels[at + np.uint64(1)], pixels[at + np.uint64(2)]
-                    sums[x] = (sums[x] & kept) + (np.uint16(29 * blue + 150 * green + 77 * red) >> 5)
+                for x in range(0, pitch, WIDTH):
+                    store_luma(luma, upper, lower, min(x, pitch - WIDTH))
+            for x in range(pitch * pair):
+                sums[x] += luma[x]
         filtered = plane[row * pitch :]
         for x in range(_whole_runs(pitch)):
             filtered[x] = sums[x] + second[x] + third[x] + fourth[x]
@@ -101,7 +110,7 @@ def resample(
     corner -= complex(left + span / 2, first_band * band + (taps_down - 1) * gap_down / 2)
     zero, last_x, last_y = splat(0.0), splat((pitch - span - 1) * SUBPIXELS), splat(rows - 1)
     right_x, right_y = splat(step.real * SUBPIXELS), splat(step.imag / band)
-    gain = splat(1 / (8 * taps_down * _MOST_TAPS * SUBPIXELS * GREY_UNIT))
+    gain = splat(1 / (16 * pairs * _MOST_TAPS * SUBPIXELS * GREY_UNIT))
     for row in range(height):
         start_x = splat((corner.real - row * step.imag) * SUBPIXELS)
         start_y = splat((corner.imag + row * step.real) / band)
@@ -123,17 +132,17 @@ def resample(
     return True
 
 
-@hot_kernel
+@kernel_part
 def _whole_runs(length: int) -> int:
     return (length + _RUN - 1) // _RUN * _RUN
 
 
-@hot_kernel
+@kernel_part
 def toned(samples: Any) -> Any:
     """Take the fourth root of sixteen samples: nearly a logarithm, so that dim and bright faces look alike."""
     return square_root(square_root(samples + splat(BLACK_OFFSET))) * splat(TONE_GAIN)
 
 
-@hot_kernel
+@kernel_part
 def sigmoid(logit: float) -> float:
     return 1 / (1 + math.exp(-logit))

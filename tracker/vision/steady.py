@@ -6,7 +6,7 @@ import numpy as np
 
 from tracker import scheme
 from tracker.vision.cascade import place_of
-from tracker.vision.compiled import hot_kernel
+from tracker.vision.compiled import kernel_part
 from tracker.vision.smoothing import Groups, make_groups, smooth
 
 # Features and their noise, in canvas pixels (a 72nd of the face's width).
@@ -43,7 +43,7 @@ def new_memory() -> np.ndarray:
     return np.zeros((4, CHANNELS), np.float32)
 
 
-@hot_kernel
+@kernel_part
 def steady(steadier: Steadier, points: np.ndarray, memory: np.ndarray, seconds: float, strength: float) -> float:
     """Filter (70,) complex64 `points` in place. Returns `strength`, raised for a picture that makes points shake."""
     last, values = memory[2], memory[3]

@@ -6,6 +6,7 @@ import numpy as np
 
 from tracker.errors import BadInput
 from tracker.limits import MAX_PICTURE_PIXELS, MAX_PICTURE_SIDE
+from tracker.vision.lanes import WIDTH
 
 
 class View(NamedTuple):
@@ -37,6 +38,8 @@ def view_of(frame: np.ndarray) -> View:
             raise BadInput(f"a frame must hold uint8 or uint16, not {frame.dtype}; convert it with astype")
         # Infrared cameras fill only 10 or 12 of the bits.
         frame = (frame >> max(0, int(frame.max()).bit_length() - 8)).astype(np.uint8)
+    if width < WIDTH and frame.ndim == 3:
+        frame = frame[..., frame.shape[2] // 2]  # too narrow for the kernels' colour rows, and for a face
     pixels = np.ascontiguousarray(frame).reshape(height, -1)
     pixels.flags.writeable = False
     return View(pixels, pixels.shape[1] // width, width, height)

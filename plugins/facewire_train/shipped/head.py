@@ -24,7 +24,8 @@ from tracker.modelfile import Section
 from tracker.scheme import EXPRESSION_INDEX, EXPRESSION_NAMES
 from tracker.vision import cascade, head, ispm
 from tracker.vision.networks import ONE
-from tracker.vision.sampling import QUICK_TAPS, new_plane
+from tracker.vision.patch_fitter import PatchFitter
+from tracker.vision.view import view_of
 
 # The labels are flat for these, so they are learned from the 3D face model, as changes from the resting shape.
 SUBTLE = (
@@ -72,8 +73,7 @@ class Sighter:
 
 def fit_faces(fitter_section: Section, faces: Faces, rng: np.random.Generator) -> Fitted:
     """Run the real fitter from a slightly wrong start, on pictures that are blurred and noisy to varying degrees."""
-    model = cascade.load_cascade(fitter_section)
-    workspace, plane = cascade.new_workspace(model), new_plane(PICTURE_SIDE, 2 * cascade.CANVAS_SIDE)
+    fitter = PatchFitter(fitter_section)
     shapes, readings = np.zeros((len(faces), 70), np.complex64), np.zeros((len(faces), head.READING_COUNT), np.int16)
     noise, trusted = rng.standard_normal((64, PICTURE_SIDE, PICTURE_SIDE), np.float32), np.zeros(len(faces), bool)
     pictures, truths = faces.pictures[:, 0].numpy(), faces.places.numpy()
@@ -81,13 +81,10 @@ def fit_faces(fitter_section: Section, faces: Faces, rng: np.random.Generator) -
         blur, grain, *errors = rng.random(6)
         picture = cv2.GaussianBlur(pictures[row], (5, 5), 0.2 + 1.2 * blur**2)
         picture = cv2.add(picture, noise[row % len(noise)] * np.float32(8 * grain**3), dtype=cv2.CV_8U)
-        picture.flags.writeable = False
-        centre, step = cascade.place_of(model.mean_shape, truths[row])
+        centre, step = cascade.place_of(fitter.mean_shape, truths[row])
         shift, turn = np.array(errors).view(complex) - (0.5 + 0.5j)
         start = centre + 4 * shift, step * (1 + 0.06 * turn)
-        trusted[row] = (
-            cascade.fit(model, picture, 1, *start, QUICK_TAPS, plane, workspace, shapes[row], readings[row])[0] > 0.5
-        )
+        trusted[row] = fitter.follow(view_of(picture), start, shapes[row], readings[row])[0] > 0.5
     return Fitted(
         faces[torch.from_numpy(trusted)], shapes[trusted].view(np.float32).reshape(-1, 70, 2), readings[trusted]
     )
