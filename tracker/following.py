@@ -2,6 +2,7 @@
 
 import math
 import time
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +15,14 @@ from tracker.vision.cascade import FACE_WIDTH
 from tracker.vision.patch_fitter import Place
 from tracker.vision.view import View
 
-# Confidence needed to take up a new face, to take a missed one back, and to keep one.
-_NEW, _KNOWN, _KEEP = 0.6, 0.35, 0.2
+# Evidence, in logits, needed to take up a new face, to take a missed one back, and to keep one.
+_NEW, _KNOWN, _KEEP, _MOST_CREDIT = 3.5, 0.0, -2.0, 2.0
+_LEAST_CONFIDENCE, _SURE_CONFIDENCE = 0.15, 0.97  # between these, the verifier is asked on every frame
 _MISSED_SECONDS = 1.5  # a lost face is looked for hard, and keeps its rank, for this long
 _REMEMBERED_SECONDS = 5.0  # and keeps its id and its learned rest for this long
 _NOTE_SECONDS = 0.3
-_ALIKE = 0.75
-_SAME_PLACE, _NEAR = 0.35, 1.2  # face widths
+_ALIKE = 0.8
+_SAME_PLACE, _NEAR = 0.4, 1.2  # face widths
 _NARROWEST_KEPT = 0.6 * searching.NARROWEST_FACE
 
 
@@ -36,7 +38,8 @@ class Track:
         self.place: Place = 0j, 1 + 0j
         self.velocity = 0j  # pixels a second
         self.first_seen = self.last_seen = self.last_described = -math.inf
-        self.likeness = np.zeros(0, np.float32)
+        self.faceness = 0.0  # a running mean of the verifier's logits
+        self.looks = np.zeros(0, np.float32)
         self.calibration: Calibration | None = None  # the one that `memory` holds
         self.own_memory: np.ndarray | None = None  # of the filter, for a user's own points
 
@@ -47,9 +50,11 @@ class Track:
     def expected(self, now: float) -> Place:
         return self.place[0] + self.velocity * min(now - self.last_seen, 0.3), self.place[1]
 
-    def distance_to(self, place: Place) -> float:
-        """Return how far a place is from this face, in face widths. Another size counts as distance too."""
-        return abs(place[0] - self.place[0]) / self.width + max(0.0, abs(math.log(abs(place[1] / self.place[1]))) - 0.2)
+
+class Sighted(NamedTuple):
+    place: Place
+    faceness: float  # the verifier's logit
+    looks: np.ndarray
 
 
 class Crowd:
@@ -91,35 +96,44 @@ class Crowd:
 
     def _follow(self, track: Track, view: View, now: float) -> bool:
         confidence, centre, step = self._model.fitter.follow(view, track.expected(now), track.shape, track.readings, track.recall)
-        if confidence < _KEEP or not _is_in_view(view, centre, step):
+        if confidence < _LEAST_CONFIDENCE or not _is_in_view(view, centre, step):
             return False
+        if confidence < _SURE_CONFIDENCE or track.faceness < 0:
+            self._verify(track, view, (centre, step))
+            if track.faceness < _KEEP:
+                return False
         # Half of the last move is expected again: a jump must not throw the next start far off.
         track.velocity = (centre - track.place[0]) * (0.5 / (now - track.last_seen))
         track.confidence, track.place, track.last_seen = confidence, (centre, step), now
         return True
 
+    def _verify(self, track: Track, view: View, place: Place) -> np.ndarray:
+        faceness, looks = self._model.verifier.look(view, place)
+        track.faceness = min((track.faceness + faceness) / 2, _MOST_CREDIT)
+        return looks
+
     def _drop_doubles(self, view: View) -> None:
         """When one face passes before another, both fits end on it. It stays with the track that it looks like."""
         by_x = sorted(self.visible, key=lambda track: track.place[0].real)
         for index, first in enumerate(by_x):
-            reach = _SAME_PLACE * first.width
             for second in by_x[index + 1 :]:
-                if second.place[0].real - first.place[0].real > reach:
+                if second.place[0].real - first.place[0].real > first.width:
                     break
-                if first.distance_to(second.place) < _SAME_PLACE and first in self.visible and second in self.visible:
-                    looks = self._model.fitter.likeness(view, first.place)
-                    self.visible.remove(min(second, first, key=lambda track: track.likeness @ looks))
+                if _overlap(first.place, second.place) and first in self.visible and second in self.visible:
+                    looks = self._model.verifier.look(view, max(first, second, key=lambda track: track.faceness).place)[1]
+                    self.visible.remove(min(second, first, key=lambda track: track.looks @ looks))
 
     def _take_notes(self, view: View, now: float) -> None:
-        """Remember how the scene and one face in turn look, for when a face is lost."""
+        """Check one face in turn, however sure its fit. Remember it and the scene, for when a face is lost."""
         self._last_note = now
         if self._watch and len(self.visible) == self._max_faces:
             self._watch.note(view)
         if self.visible:
             track = self.visible[int(now / _NOTE_SECONDS) % len(self.visible)]
-            alone = all(other is track or track.distance_to(other.place) > _NEAR for other in self.visible)
-            if alone and track.confidence > _NEW:
-                track.likeness = self._model.fitter.likeness(view, track.place)
+            looks = self._verify(track, view, track.place)
+            near = [other for other in self.visible if abs(other.place[0] - track.place[0]) < _NEAR * track.width]
+            if near == [track] and track.faceness > 0:
+                track.looks = looks
 
     def _missed(self, now: float) -> list[Track]:
         return [track for track in self._lost if now - track.last_seen < _MISSED_SECONDS]
@@ -135,7 +149,8 @@ class Crowd:
             return
         missed = self._missed(now)
         for track in missed:
-            if track in self._lost and self._try_place(view, now, track.place, waits=True) is None:
+            sighted = self._sight(view, track.place) if track in self._lost else None
+            if not (sighted and self._take_up(view, now, sighted, waits=True)) and track in self._lost:
                 self._look(view, now, searching.around(track.place), waits=True)
         if len(self.visible) < self._max_faces:
             urgent = any(track in self._lost for track in missed)
@@ -145,72 +160,81 @@ class Crowd:
 
     def _look(self, view: View, now: float, where: Pass, waits: bool) -> bool:
         """Take up the faces that a pass finds, the largest first. Returns whether no more are wanted."""
-        found: list[tuple[float, complex, complex]] = []
-        trial, failures = self._trial_track(), 0
+        found: list[Sighted] = []
+        failures = 0
         for _, centre, step in self._model.detector.propose(view, *where[:4]):
-            taken = [track.place for track in self.visible] + [place for _, *place in found]
-            if any(abs(centre - other[0]) < _SAME_PLACE * FACE_WIDTH * abs(other[1]) for other in taken):
+            if any(_overlap((centre, step), other.place) for other in (*self.visible, *found)):
                 continue
-            fitted = self._model.fitter.follow(view, (centre, step), trial.shape, trial.readings)
-            if fitted[0] > _KEEP:
-                found.append(fitted)
-            failures += fitted[0] < _NEW
+            if sighted := self._sight(view, (centre, step)):
+                found.append(sighted)
+            failures += not sighted or sighted.faceness < _NEW
             if failures >= where.patience or len(found) > 2 * self._max_faces + 8:
                 break
-        for _, centre, step in sorted(found, key=lambda fitted: -fitted[0] * abs(fitted[2])):
-            self._try_place(view, now, (centre, step), waits)
+        for sighted in sorted(found, key=lambda each: -abs(each.place[1]) * min(each.faceness, 2 * _NEW)):
+            self._take_up(view, now, sighted, waits)
         return len(self.visible) == self._max_faces
 
-    def _try_place(self, view: View, now: float, place: Place, waits: bool) -> Track | None:
-        """Take up the face at `place`, if there is one and it is wanted."""
-        fitter, trial = self._model.fitter, self._trial_track()
-        if len(self.visible) == self._max_faces:
+    def _sight(self, view: View, start: Place) -> Sighted | None:
+        """Fit from `start`, and return what may be a face."""
+        trial = self._trial_track()
+        confidence, centre, step = self._model.fitter.follow(view, start, trial.shape, trial.readings)
+        if confidence < _LEAST_CONFIDENCE or not _is_in_view(view, centre, step):
             return None
-        confidence, centre, step = fitter.follow(view, place, trial.shape, trial.readings)
-        if confidence < _KEEP or not _is_in_view(view, centre, step) or self._is_taken((centre, step)):
-            return None
-        looks = fitter.likeness(view, (centre, step))
-        track, is_near = self._recognise((centre, step), looks, now)
+        sighted = Sighted((centre, step), *self._model.verifier.look(view, (centre, step)))
+        return sighted if sighted.faceness > _KNOWN - 1 else None
+
+    def _take_up(self, view: View, now: float, sighted: Sighted, waits: bool) -> bool:
+        """Start or resume following a face, if it holds up and is wanted."""
+        if len(self.visible) == self._max_faces or any(_overlap(sighted.place, other.place) for other in self.visible):
+            return False
+        track = self._recognise(sighted, now)
+        needed = _KNOWN if track and now - track.last_seen < _MISSED_SECONDS else _NEW
         # The primary face's seat is kept for it, so that a bystander cannot take over while it is hidden.
         seniors = [each for each in self._missed(now) if all(each.id < other.id for other in self.visible)]
-        if track is None and waits and seniors and len(self.visible) + 1 == self._max_faces:
-            return None
-        confidence, centre, step = fitter.settle(view, (centre, step), trial.shape, trial.readings)
-        if confidence < (_KNOWN if is_near else _NEW) or self._is_taken((centre, step)):
-            return None
-        if track is None:
-            track, self._trial = trial, None
-            track.id, track.first_seen, track.likeness = self._next_id, now, looks
-            self._next_id += 1
-            if not waits:
-                self._lost.clear()
-        else:
+        if sighted.faceness < needed - 2 or (not track and waits and seniors and len(self.visible) + 1 == self._max_faces):
+            return False
+        trial = self._trial_track()
+        confidence, centre, step = self._model.fitter.settle(view, sighted.place, trial.shape, trial.readings)
+        faceness, looks = self._model.verifier.look(view, (centre, step))
+        # Either judge's certainty can make up for some of the other's doubt.
+        evidence = (sighted.faceness + faceness) / 2 + 0.5 * math.log((confidence + 1e-3) / (1.01 - confidence))
+        if evidence < needed or any(_overlap((centre, step), other.place) for other in self.visible):
+            return False
+        if track:
             self._lost.remove(track)
             track.shape[:], track.readings[:] = trial.shape, trial.readings
             track.recall.fill(0)
+        else:
+            track, self._trial = trial, None
+            track.id, track.first_seen, track.looks = self._next_id, now, looks
+            self._next_id += 1
+            if not waits:
+                self._lost.clear()
         track.confidence, track.place, track.velocity, track.last_seen = confidence, (centre, step), 0j, now
+        track.faceness = min(faceness, _MOST_CREDIT)
         self.visible = sorted([*self.visible, track], key=lambda each: each.id)
-        return track
+        return True
 
-    def _recognise(self, place: Place, looks: np.ndarray, now: float) -> tuple[Track | None, bool]:
-        """Return the lost face that this one is, if any, and whether it was only just missed."""
-        best, best_score = None, 0.0
-        for track in self._lost:
-            away = now - track.last_seen
-            off = min(track.distance_to(place), abs(place[0] - track.expected(now)[0]) / track.width + 0.3)
-            resized = abs(math.log(abs(place[1] / track.place[1])))
+    def _recognise(self, sighted: Sighted, now: float) -> Track | None:
+        """Return the lost face that this one is, if any."""
+
+        def score(track: Track) -> float:
+            off = min(abs(sighted.place[0] - centre) for centre in (track.place[0], track.expected(now)[0])) / track.width
+            resized = max(0.0, abs(math.log(abs(sighted.place[1] / track.place[1]))) - 0.25)
             # Close by, it need not look alike at all; far off, it must.
-            score = float(track.likeness @ looks) - _ALIKE + 1.5 * max(0.0, 1 - off / _NEAR) - max(0.0, resized - 0.25)
-            if score > best_score and away < _REMEMBERED_SECONDS:
-                best, best_score = track, score
-        return best, best is not None and now - best.last_seen < _MISSED_SECONDS
+            return float(track.looks @ sighted.looks) - _ALIKE + 1.5 * max(0.0, 1 - off / _NEAR) - 2 * resized
 
-    def _is_taken(self, place: Place) -> bool:
-        return any(track.distance_to(place) < 1.3 * _SAME_PLACE for track in self.visible)
+        best = max(self._lost, key=score, default=None)
+        return best if best and score(best) > 0 else None
 
     def _trial_track(self) -> Track:
         self._trial = self._trial or Track(self._model)
         return self._trial
+
+
+def _overlap(first: Place, second: Place) -> bool:
+    """Whether two places are one face, or the first is a part of the second."""
+    return abs(first[0] - second[0]) < _SAME_PLACE * FACE_WIDTH * max(abs(first[1]), abs(second[1]))
 
 
 def _is_in_view(view: View, centre: complex, step: complex) -> bool:

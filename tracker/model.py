@@ -12,6 +12,7 @@ from tracker.scheme import POINT_COUNT
 from tracker.vision import head, ispm
 from tracker.vision.detector import Detector
 from tracker.vision.patch_fitter import PatchFitter
+from tracker.vision.verifier import Verifier
 
 SHIPPED_MODEL = "facewire-70.fwm"
 
@@ -22,6 +23,7 @@ class Model:
 
     name: str
     detector: Detector
+    verifier: Verifier
     fitter: PatchFitter
     head: head.HeadModel
     mirror_signs: np.ndarray  # what a mirror image multiplies ISPM's shape parameters by
@@ -54,7 +56,7 @@ def load_models(path: str | Path | None) -> tuple[Model, OwnModel | None]:
                 raise ValueError("its fitter does not give the standard points and readings")
             signs = array_of(stored["ispm"], "mirror_signs", np.float32, (head.SHAPE_COUNT,))
             head_model = head.load_head(stored["ispm"], stored["head"])
-            return Model(name, Detector(stored["detector"]), fitter, head_model, np.sign(signs)), None
+            return Model(name, Detector(stored["detector"]), Verifier(stored["verifier"], fitter), fitter, head_model, np.sign(signs)), None
         own = OwnModel(
             name, load_fitter(stored["fitter"]) if "fitter" in stored else None, ispm.load_ispm(stored["ispm"])
         )

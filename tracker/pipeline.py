@@ -159,6 +159,6 @@ class Tracker:
         view, track, fitter = view_of(np.zeros((64, 64), np.uint8)), Track(self._model), self._model.fitter
         self.process_picture(view.picture)
         track.shape[:] = fitter.mean_shape / 2 + (32 + 32j)
-        fitter.likeness(view, fitter.settle(view, track.place, track.shape, track.readings)[1:])
+        self._model.verifier.look(view, fitter.settle(view, track.place, track.shape, track.readings)[1:])
         track.first_seen = 0.0
         self._face_of(track, view, 0.0, is_primary=False)

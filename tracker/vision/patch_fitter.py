@@ -14,7 +14,6 @@ Place = tuple[complex, complex]  # as in `cascade`
 
 _fit, _resample = same_types(cascade.fit), same_types(resample)
 
-_LIKENESS_SIDE = 16
 # Starts around the face, as (shift in canvas pixels, factor). Their fits' errors are partly independent.
 _STARTS = [(cmath.rect(1.5, 2.4 * turn), 1 + cmath.rect(0.045, turn * cmath.tau / 7)) for turn in range(7)]
 
@@ -61,14 +60,11 @@ class PatchFitter:
             shape[:], readings[:] = (np.average(each, 0, confidences**2) for each in (shapes, all_readings))
         return float(confidences.mean()), *cascade.place_of(self.mean_shape, shape)
 
-    def likeness(self, view: View, place: Place) -> np.ndarray:
-        """Return a unit vector of a face's coarse looks. Two of one person have a product near 1."""
-        picture = np.zeros(_LIKENESS_SIDE**2, np.float32)
-        step = place[1] * cascade.FACE_WIDTH / _LIKENESS_SIDE * 0.85
-        plane = self._plane_for(view)
-        _resample(view.pixels, view.channels, place[0], step, QUICK_TAPS, plane, picture, _LIKENESS_SIDE, _LIKENESS_SIDE)
-        picture -= picture.sum() / picture.size
-        return picture / (float(picture @ picture) ** 0.5 + 1e-6)
+    def cut(self, view: View, place: Place, side: int) -> np.ndarray:
+        """Return the flat square of samples at a place. `side` is a multiple of 16, and no more than the canvas's."""
+        picture = np.zeros(side * side, np.float32)
+        _resample(view.pixels, view.channels, *place, QUICK_TAPS, self._plane_for(view), picture, side, side)
+        return picture
 
     def _plane_for(self, view: View) -> np.ndarray:
         if view.width != self._plane_width:

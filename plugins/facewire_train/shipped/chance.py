@@ -56,8 +56,13 @@ def pixel_places(side: int, device: torch.device) -> Tensor:
     return torch.complex(*torch.meshgrid(along, along, indexing="xy"))
 
 
-def sample(pictures: Tensor, places: Tensor, beyond: str = "reflection") -> Tensor:
-    """Read square (N, 1, side, side) pictures at (N, 1, rows, columns) complex places."""
-    side = pictures.shape[-1]
+def sample(pictures: Tensor, places: Tensor, side: int = 0) -> Tensor:
+    """Read square pictures, taken to be `side` pixels wide if that is given, at (N, 1, rows, columns) complex places."""
+    side = side or pictures.shape[-1]
     grid = torch.view_as_real(places[:, 0]) * (2 / side) + (1 / side - 1)
-    return functional.grid_sample(pictures, grid, padding_mode=beyond, align_corners=False)
+    return functional.grid_sample(pictures, grid, padding_mode="reflection", align_corners=False)
+
+
+def shrunk(pictures: Tensor, factor: int) -> Tensor:
+    """Average uint8 pictures over blocks, for the networks that see few pixels."""
+    return torch.cat([functional.avg_pool2d(part.float(), factor).round().byte() for part in pictures.split(1024)])

@@ -30,23 +30,24 @@ def place_of(mean: Tensor, shapes: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def compose(
-    pictures: Tensor, places: Tensor, mean: Tensor, backdrops: Tensor, shift: Tensor, turn: Tensor, hardship: Tensor
+    pictures: Tensor, places: Tensor, mean: Tensor, backdrops: Tensor, shift: Tensor, turn: Tensor, hardship: Tensor, side: int = CANVAS_SIDE
 ) -> Scenes:
     """Make one canvas of each picture.
 
     Args:
-        pictures, backdrops: (N, 1, 160, 160) uint8.
-        places: (N, points) complex pixels in `pictures`.
+        pictures, backdrops: (N, 1, 160, 160) crops, or the same shrunk.
+        places: (N, points) complex pixels in the crops at full size.
         mean: (points,) the centred complex mean shape, in canvas pixels.
         shift, turn: (N, 1, 1, 1) complex errors of the start: in face widths, and as the logarithm of a factor.
         hardship: (N, 1, 1, 1) from 0, a good photo, to 1, where each kind of trouble is common.
+        side: Pixels across the canvas. Fewer give the same view, shrunk.
     """
     chance = Chance(len(pictures), pictures.device)
     centre, size = place_of(mean, places)
     step, start, squeeze = size * turn.exp(), centre + size * shift * FACE_WIDTH, chance.in_disc(0.025)
 
-    def origins_of(side: int) -> Tensor:
-        offsets = (pixel_places(side, chance.device) - (side - 1) / 2 * (1 + 1j)) * (CANVAS_SIDE / side)
+    def origins_of(count: int) -> Tensor:
+        offsets = (pixel_places(count, chance.device) - (count - 1) / 2 * (1 + 1j)) * (CANVAS_SIDE / count)
         return start + step * offsets + (step * squeeze) * offsets.conj()
 
     squeezed = (places[:, None, None] - start) / step
@@ -54,13 +55,13 @@ def compose(
 
     low, high, cropped = _frame_edges(chance, hardship)
     origins, coarse = (
-        torch.view_as_complex(torch.view_as_real(origins_of(side)).clamp(low, high)) for side in (CANVAS_SIDE, _COARSE)
+        torch.view_as_complex(torch.view_as_real(origins_of(count)).clamp(low, high)) for count in (side, _COARSE)
     )
-    face = sample(pictures.float(), origins)
-    backdrop = sample(backdrops.float(), (origins - _MIDDLE) * (chance.direction() * chance.uniform(0.4, 1)) + _MIDDLE)
+    face = sample(pictures.float(), origins, PICTURE_SIDE)
+    backdrop = sample(backdrops.float(), (origins - _MIDDLE) * (chance.direction() * chance.uniform(0.4, 1)) + _MIDDLE, PICTURE_SIDE)
     on_face = (coarse - centre) / (size * FACE_WIDTH)  # face widths from its centre, upright
     inner = (on_face.abs() < 0.3).float()
-    skin = (functional.avg_pool2d(face, 4) * inner).sum((2, 3), keepdim=True) / (inner.sum((2, 3), keepdim=True) + 1)
+    skin = (resized(face, _COARSE) * inner).sum((2, 3), keepdim=True) / (inner.sum((2, 3), keepdim=True) + 1)
 
     # The crops are tight, so their edges would give the answer away: end each at a soft, random outline.
     beyond = (on_face - chance.in_disc(0.08)).abs() - chance.uniform(0.6, 0.85) + 0.06 * chance.clouds(6, _COARSE)
@@ -68,7 +69,7 @@ def compose(
     backlit = chance.happens(0.1 * hardship)
     face = face * torch.lerp(torch.ones_like(skin), chance.uniform(0.12, 0.5), backlit)
     backdrop = torch.lerp(backdrop * chance.log_uniform(0.3, 1.5), backdrop * 0.5 + chance.uniform(140, 260), backlit)
-    scene = torch.lerp(face, backdrop, resized(outside, CANVAS_SIDE).clamp(0, 1))
+    scene = torch.lerp(face, backdrop, resized(outside, side).clamp(0, 1))
     scene = _cover(scene, backdrop, on_face, skin * (1 - 0.7 * backlit), chance, hardship)
     scene = _photograph(_light(scene, on_face, chance, hardship) + backlit * chance.uniform(0, 50), chance, hardship)
     return Scenes(scene / GREY_UNIT, true[:, 0, 0], start[:, 0, 0], step[:, 0, 0])
@@ -97,7 +98,8 @@ def _cover(scene: Tensor, backdrop: Tensor, on_face: Tensor, skin: Tensor, chanc
     hand = skin * chance.log_uniform(0.7, 1.4) * fingers * (0.2 * chance.clouds(5, _COARSE)).exp()
     thing = torch.lerp(hand, chance.uniform() ** 2 * 255, (plain := chance.happens(0.5)))
     texture = (backdrop.flip(2) - backdrop.mean((2, 3), keepdim=True)) * (0.1 + plain * chance.uniform() ** 2)
-    return torch.lerp(scene, resized(thing, CANVAS_SIDE) + texture, resized(inside, CANVAS_SIDE).clamp(0, 1))
+    side = scene.shape[-1]
+    return torch.lerp(scene, resized(thing, side) + texture, resized(inside, side).clamp(0, 1))
 
 
 def _light(scene: Tensor, on_face: Tensor, chance: Chance, hardship: Tensor) -> Tensor:
@@ -106,7 +108,7 @@ def _light(scene: Tensor, on_face: Tensor, chance: Chance, hardship: Tensor) -> 
     light = shadow * chance.normal(0.15) * (1 + 2 * hardship) + chance.clouds(5, _COARSE) * chance.uniform(0, 0.2)
     gamma = (chance.normal(0.2)).exp()
     gain = 255 * (light + chance.normal(0.2) * (1 + hardship) + 0.8 * (gamma - 1)).exp()
-    return ((scene / 255).clamp(1e-3) ** gamma * resized(gain, CANVAS_SIDE)).clamp(max=255)
+    return ((scene / 255).clamp(1e-3) ** gamma * resized(gain, scene.shape[-1])).clamp(max=255)
 
 
 def _photograph(scene: Tensor, chance: Chance, hardship: Tensor) -> Tensor:
@@ -116,21 +118,23 @@ def _photograph(scene: Tensor, chance: Chance, hardship: Tensor) -> Tensor:
     pixel = chance.log_uniform(1, FACE_WIDTH / 22) ** tiny  # canvas pixels that one camera pixel covers
     blur = pixel * (chance.uniform(0, 0.45) + tiny * (0.25 + chance.uniform() ** 2 * 1.0))
     smear = chance.direction() * (moving * chance.uniform(0.03, 0.55) ** 1.5 * FACE_WIDTH)
-    down = torch.fft.fftfreq(CANVAS_SIDE, device=chance.device)[:, None]
-    across = torch.fft.rfftfreq(CANVAS_SIDE, device=chance.device)
+    side, pitch = scene.shape[-1], CANVAS_SIDE / scene.shape[-1]
+    down = torch.fft.fftfreq(side, pitch, device=chance.device)[:, None]
+    across = torch.fft.rfftfreq(side, pitch, device=chance.device)
     squared = -2 * math.pi**2 * (down**2 + across**2)
     # The photos are soft; most cameras are sharper.
     sharpening = 1 + chance.uniform(-0.6, 1.2).clamp(min=0) * (1 - (squared * 0.8).exp())
     optics = (squared * blur**2).exp() * torch.sinc(across * smear.real + down * smear.imag) * sharpening * gain
     grain = (squared * (pixel * chance.uniform(0.1, 0.6)) ** 2).exp()
     level = chance.uniform(0, 2.5) * gain + dark * chance.uniform(0.2, 4.5) + noisy * gain * chance.uniform() ** 2 * 32
+    level = level * (pixel / pitch).clamp(max=1)  # shrinking averages noise away
     grain = grain * (level / pixel.sqrt() / grain.square().mean((2, 3), keepdim=True).sqrt())
     spectrum = torch.fft.rfft2(scene) * optics + torch.fft.rfft2(torch.randn_like(scene)) * grain
-    scene = torch.fft.irfft2(spectrum, (CANVAS_SIDE, CANVAS_SIDE))
-    for first, side in enumerate((CANVAS_SIDE, 80, 56, 40)):
+    scene = torch.fft.irfft2(spectrum, (side, side))
+    for first, pixels in enumerate(count for count in (CANVAS_SIDE, 80, 56, 40) if count <= side):
         rows = slice(first, None, 23)
         quantum = (chance.log_uniform(8, 110) * gain.sqrt() * (0.15 + 0.85 * hardship))[rows]
-        scene[rows] = torch.lerp(scene[rows], _compressed(scene[rows], side, quantum), (hardship[rows] > 0).float())
+        scene[rows] = torch.lerp(scene[rows], _compressed(scene[rows], pixels, quantum), (hardship[rows] > 0).float())
     return scene.clamp(0, 255)
 
 
@@ -141,4 +145,4 @@ def _compressed(scene: Tensor, side: int, quantum: Tensor) -> Tensor:
     blocks = functional.adaptive_avg_pool2d(scene, side).view(-1, side // 8, 8, side // 8, 8).transpose(2, 3)
     steps = quantum[..., None] * (1 + 0.2 * (index + index[:, None]))
     blocks = basis.T @ (((basis @ blocks @ basis.T) / steps).round() * steps) @ basis
-    return resized(blocks.transpose(2, 3).reshape(-1, 1, side, side), CANVAS_SIDE)
+    return resized(blocks.transpose(2, 3).reshape(-1, 1, side, side), scene.shape[-1])

@@ -1,0 +1,134 @@
+"""Finding, keeping and losing faces: rows 8, 9 and 11 to 13 of what users report of other trackers."""
+
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.clips import Head, load_clip, with_noise
+from benchmarks.metrics import landmark_errors
+from facewire_train.demo import REST_POSE, Act, demo_act, project, render
+from facewire_train.demo.puppet import shipped_puppet
+from tests.tracking.acting import SIZE, demo_frames, drawn, error, play, room, shifted, shown
+from tracker import Tracker
+
+
+def test_the_demo_has_exactly_one_face_and_its_points_are_right():
+    tracker = Tracker(max_faces=3)
+    results = [tracker.process(frame, index / 30) for index, frame in enumerate(demo_frames())]
+    assert {tuple(face.id for face in result.faces) for result in results} == {(0,)}
+    truth = project(np.array([shipped_puppet().points(demo_act(index / 30)) for index in range(len(results))]), (640, 480))
+    errors = landmark_errors(np.array([result.faces[0].landmarks for result in results]), truth)
+    assert np.median(errors) < 1.5
+    assert errors.max() < 6
+
+
+def test_nothing_is_found_in_clutter_noise_or_flat_frames():
+    rng = np.random.default_rng(0)
+    blobs = [cv2.resize(rng.integers(0, 256, (9, 12), np.uint8), SIZE, interpolation=cv2.INTER_CUBIC) for _ in range(30)]
+    noise = list(rng.integers(0, 256, (10, *SIZE[::-1]), np.uint8))
+    flat = [np.full(SIZE[::-1], grey, np.uint8) for grey in (0, 128, 255)]
+    assert not any(play([room(), *blobs, *noise, *flat], fps=3))
+
+
+@pytest.mark.parametrize("empty_frames", [1, 33, 100, 901])
+def test_a_face_is_found_within_nine_frames_and_dropped_within_three(empty_frames):
+    empty = with_noise([room()] * 7, 2) * 140
+    found = [face is not None for face in play(empty[:empty_frames] + shown(20) + empty[:20])]
+    assert not any(found[:empty_frames])
+    assert all(found[empty_frames + 8 : empty_frames + 20])
+    assert not any(found[empty_frames + 22 :])
+
+
+def test_a_small_face_is_found_when_it_enters_a_large_frame():
+    empty = cv2.resize(room(), (1920, 1080))
+    entered = empty.copy()
+    entered[700:850, 1400:1600] = cv2.resize(drawn()[0], (200, 150), interpolation=cv2.INTER_AREA)
+    assert play([empty] * 40 + [entered] * 9)[-1].box[2] < 70
+
+
+def test_a_dark_room_and_hunting_exposure_lose_no_frame():
+    picture, truth = drawn()
+    gains = [0.12] * 20 + [3**np.sin(index / 4) for index in range(40)]
+    faces = play(with_noise([cv2.convertScaleAbs(picture, alpha=gain) for gain in gains], 3))
+    assert max(error(face, truth) for face in faces) < 10
+
+
+def test_jumps_of_a_face_width_keep_the_face_and_its_id():
+    picture, truth = drawn(z=-0.8)
+    jumps = np.random.default_rng(1).integers(-45, 45, (20, 2))
+    faces = play([shifted(picture, *jump) for jump in jumps])
+    assert {face.id for face in faces} == {0}
+    assert max(error(face, truth + jump) for face, jump in zip(faces, jumps, strict=True)) < 8
+
+
+@pytest.mark.parametrize("roll", [-90, -50, 50, 90])
+def test_a_face_on_its_side_is_found_on_the_first_frame(roll):
+    assert play(shown(1, roll=roll))[0].pose.roll == pytest.approx(roll, abs=4)
+
+
+def test_a_face_that_turned_away_is_taken_back_unaided():
+    turn = [drawn(yaw=yaw)[0] for yaw in (0, 20, 40, 60)]
+    faces = play(turn + [room()] * 60 + turn[::-1] + shown(12))
+    assert faces[30] is None
+    assert error(faces[-1], drawn()[1]) < 4
+    assert faces[-1].id == faces[0].id
+
+
+def test_confidence_falls_as_more_of_the_face_is_covered():
+    picture, truth = drawn()
+    confidences = []
+    for top in (SIZE[1], truth[33, 1], truth[27, 1] - 10):
+        covered = picture.copy()
+        covered[int(top) :] = 90
+        face = play([picture] * 3 + [covered] * 3)[-1]
+        confidences.append(face.confidence if face else 0)
+    assert confidences[0] > 0.95 and confidences[0] > confidences[1] > confidences[2] and confidences[2] < 0.6
+
+
+def crowd(*places):
+    return render([Act(REST_POSE._replace(x=x, z=z)) for x, z in places], SIZE)[0]
+
+
+def ids_by_size(result):
+    return [face.id for face in sorted(result.faces, key=lambda face: face.box[2])]
+
+
+def test_faces_that_cross_keep_their_ids():
+    tracker = Tracker(max_faces=2)
+    frames = [crowd((x, -1.0), (-0.7 * x, -0.7)) for x in np.linspace(-0.3, 0.3, 26)]
+    results = [tracker.process(frame, index / 30) for index, frame in enumerate(frames + frames[-1:] * 5)]
+    assert len(results[0].faces) == 2
+    assert ids_by_size(results[-1]) == ids_by_size(results[0])
+
+
+@pytest.mark.parametrize("max_faces", [1, 2])
+def test_a_larger_bystander_never_takes_over_even_while_the_user_is_hidden(max_faces):
+    user, bystander = (-0.25, -0.9), (0.13, -0.5)
+    frames = [crowd(user)] * 10 + [crowd(user, bystander)] * 20 + [crowd(bystander)] * 10 + [crowd(user, bystander)] * 3
+    tracker = Tracker(max_faces=max_faces)
+    primaries = [tracker.process(frame, index / 30).primary for index, frame in enumerate(frames)]
+    assert {(face.id, face.pose.x < 0) for face in primaries if face} == {(0, True)}
+    assert primaries[35] is None
+    assert primaries[-1] is not None
+
+
+def test_the_seat_is_given_up_when_the_user_stays_away():
+    faces = play([crowd((-0.25, -0.9))] * 5 + [crowd((0.13, -0.5))] * 90)
+    assert faces[-1].primary and faces[-1].id == 1
+
+
+def test_real_clips_without_faces_give_none(shared_data):
+    for name in ("bottle-detection", "car-detection"):
+        clip = load_clip(shared_data / "clips" / "intel" / f"{name}.mp4")
+        assert not any(play(clip.frames, fps=clip.fps))
+
+
+def test_real_people_of_one_size_are_told_apart_after_crossing(shared_data):
+    heads = [Head(shared_data / "clips" / "grid" / f"{name}.mpg", 100, 20) for name in ("bbaf2n", "lrwp9a")]
+    tracker, ids = Tracker(max_faces=2), []
+    for index, x in enumerate([150] * 12 + list(range(150, 490, 8)) + [490] * 8):
+        frame = np.full((480, 640, 3), 110, np.uint8)
+        for head, centre in zip(heads, (x, 640 - x), strict=True):
+            head.paste(frame, (centre, 240), index)
+        ids.append([face.id for face in sorted(tracker.process(frame, index / 30).faces, key=lambda face: face.box[0])])
+    assert len(ids[0]) == 2 and ids[-1] == ids[0][::-1]

@@ -1,0 +1,58 @@
+"""The vector kernels against plain NumPy, and against any input with bounds checking on."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tracker.vision.networks import ONE, NetworkPacker, run
+from tracker.vision.sampling import GREY_UNIT, new_plane, resample
+from tracker.vision.view import view_of
+
+
+@given(st.integers(6, 30), st.integers(6, 30), st.sampled_from([2, 4, 6]), st.integers(1, 2), st.integers(1, 40))
+def test_a_network_computes_what_numpy_does(height, width, side, stride, outputs):
+    rng = np.random.default_rng(height * width)
+
+    def layer(*shape, relu):
+        scale = rng.uniform(0.5, 1, shape[-1]) / (70 * np.prod(shape[:-1]) ** 0.5)
+        weights = rng.integers(-127, 128, shape, np.int8)
+        return {"weights": weights, "scale": scale, "bias": rng.normal(size=shape[-1]), "stride": stride, "relu": relu}
+
+    picture = rng.integers(-2 * ONE, 2 * ONE, (height, width), np.int16)
+    first = layer(side, side, 1, 32, relu=True)
+    windows = sliding_window_view(picture / ONE, (side, side))[::stride, ::stride]
+    hidden = (np.tensordot(windows, first["weights"][:, :, 0], 2) * first["scale"] + first["bias"]).clip(0).ravel()
+    second = layer(len(hidden), outputs, relu=False)
+    packer = NetworkPacker()
+    network, size = packer.add([first, second], height, width)
+    answer = np.zeros(size, np.int16)
+    run(packer.pack(), network, picture.ravel(), height, width, answer, np.zeros(packer.scratch_size, np.int16))
+    assert answer[:outputs] / ONE == pytest.approx(hidden @ second["weights"] * second["scale"] + second["bias"], abs=0.02)
+
+
+@given(st.floats(0.3, 9), st.floats(-3.2, 3.2), st.booleans())
+def test_resampling_puts_every_sample_where_it_belongs(size, angle, colour):
+    def waves(places):
+        return 128 + 60 * np.sin(places.real / (9 * size + 9)) + 60 * np.cos(places.imag / (8 * size + 8))
+
+    frame = waves(np.arange(640) + 1j * np.arange(480)[:, None]).round().astype(np.uint8)
+    view = view_of(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) if colour else frame)
+    centre, step, picture = 301.3 + 250.6j, complex(size * np.exp(1j * angle)), np.zeros(32 * 32, np.float32)
+    assert resample(view.pixels, view.channels, centre, step, 2, new_plane(640, 48), picture, 32, 32)
+    along = np.arange(32) - 15.5
+    errors = picture * GREY_UNIT - waves(centre + step * (along + 1j * along[:, None])).ravel()
+    assert np.abs(errors).max() < 1.3
+
+
+def test_kernels_stay_in_bounds_and_finite_for_any_input():
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", Path(__file__).with_name("any_input.py")]
+    done = subprocess.run(command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout[-4000:]
