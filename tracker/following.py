@@ -95,7 +95,9 @@ class Crowd:
             self._take_notes(view, now)
 
     def _follow(self, track: Track, view: View, now: float) -> bool:
-        confidence, centre, step = self._model.fitter.follow(view, track.expected(now), track.shape, track.readings, track.recall)
+        confidence, centre, step = self._model.fitter.follow(
+            view, track.expected(now), track.shape, track.readings, track.recall
+        )
         if confidence < _LEAST_CONFIDENCE or not _is_in_view(view, centre, step):
             return False
         if confidence < _SURE_CONFIDENCE or track.faceness < 0:
@@ -120,7 +122,9 @@ class Crowd:
                 if second.place[0].real - first.place[0].real > first.width:
                     break
                 if _overlap(first.place, second.place) and first in self.visible and second in self.visible:
-                    looks = self._model.verifier.look(view, max(first, second, key=lambda track: track.faceness).place)[1]
+                    looks = self._model.verifier.look(view, max(first, second, key=lambda track: track.faceness).place)[
+                        1
+                    ]
                     self.visible.remove(min(second, first, key=lambda track: track.looks @ looks))
 
     def _take_notes(self, view: View, now: float) -> None:
@@ -191,7 +195,9 @@ class Crowd:
         needed = _KNOWN if track and now - track.last_seen < _MISSED_SECONDS else _NEW
         # The primary face's seat is kept for it, so that a bystander cannot take over while it is hidden.
         seniors = [each for each in self._missed(now) if all(each.id < other.id for other in self.visible)]
-        if sighted.faceness < needed - 2 or (not track and waits and seniors and len(self.visible) + 1 == self._max_faces):
+        if sighted.faceness < needed - 2 or (
+            not track and waits and seniors and len(self.visible) + 1 == self._max_faces
+        ):
             return False
         trial = self._trial_track()
         confidence, centre, step = self._model.fitter.settle(view, sighted.place, trial.shape, trial.readings)
@@ -219,7 +225,9 @@ class Crowd:
         """Return the lost face that this one is, if any."""
 
         def score(track: Track) -> float:
-            off = min(abs(sighted.place[0] - centre) for centre in (track.place[0], track.expected(now)[0])) / track.width
+            off = (
+                min(abs(sighted.place[0] - centre) for centre in (track.place[0], track.expected(now)[0])) / track.width
+            )
             resized = max(0.0, abs(math.log(abs(sighted.place[1] / track.place[1]))) - 0.25)
             # Close by, it need not look alike at all; far off, it must.
             return float(track.looks @ sighted.looks) - _ALIKE + 1.5 * max(0.0, 1 - off / _NEAR) - 2 * resized

@@ -56,7 +56,14 @@ def load_models(path: str | Path | None) -> tuple[Model, OwnModel | None]:
                 raise ValueError("its fitter does not give the standard points and readings")
             signs = array_of(stored["ispm"], "mirror_signs", np.float32, (head.SHAPE_COUNT,))
             head_model = head.load_head(stored["ispm"], stored["head"])
-            return Model(name, Detector(stored["detector"]), Verifier(stored["verifier"], fitter), fitter, head_model, np.sign(signs)), None
+            return Model(
+                name,
+                Detector(stored["detector"]),
+                Verifier(stored["verifier"], fitter),
+                fitter,
+                head_model,
+                np.sign(signs),
+            ), None
         own = OwnModel(
             name, load_fitter(stored["fitter"]) if "fitter" in stored else None, ispm.load_ispm(stored["ispm"])
         )

@@ -55,7 +55,10 @@ def test_any_size_of_frame_and_a_face_over_any_edge(width, height, right, down):
 
 
 @settings(max_examples=150)
-@given(arrays(np.float32, (3, 140), elements=st.floats(width=32) | st.floats(-500, 500, width=32)), st.integers(-32768, 32767))
+@given(
+    arrays(np.float32, (3, 140), elements=st.floats(width=32) | st.floats(-500, 500, width=32)),
+    st.integers(-32768, 32767),
+)
 def test_any_landmarks_give_a_finite_description(shapes, reading):
     describer = describe.make_describer(model().head, model().fitter.mean_shape, np.ones(52))
     memory, description = describe.new_memory(), np.zeros(describe.DESCRIPTION_SIZE, np.float32)
@@ -65,4 +68,9 @@ def test_any_landmarks_give_a_finite_description(shapes, reading):
         seconds = 1 / 30 if index else np.inf
         describe.describe(describer, memory, readings, 320 + 240j, 554.0, index / 30, seconds, 1.0, False, description)
         assert np.isfinite(description).all()
-        assert 0 <= description[describe.WEIGHTS : describe.SHAPE].min() <= description[describe.WEIGHTS : describe.SHAPE].max() <= 1
+        assert (
+            0
+            <= description[describe.WEIGHTS : describe.SHAPE].min()
+            <= description[describe.WEIGHTS : describe.SHAPE].max()
+            <= 1
+        )

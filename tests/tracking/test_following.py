@@ -16,7 +16,9 @@ def test_the_demo_has_exactly_one_face_and_its_points_are_right():
     tracker = Tracker(max_faces=3)
     results = [tracker.process(frame, index / 30) for index, frame in enumerate(demo_frames())]
     assert {tuple(face.id for face in result.faces) for result in results} == {(0,)}
-    truth = project(np.array([shipped_puppet().points(demo_act(index / 30)) for index in range(len(results))]), (640, 480))
+    truth = project(
+        np.array([shipped_puppet().points(demo_act(index / 30)) for index in range(len(results))]), (640, 480)
+    )
     errors = landmark_errors(np.array([result.faces[0].landmarks for result in results]), truth)
     assert np.median(errors) < 1.5
     assert errors.max() < 6
@@ -24,7 +26,9 @@ def test_the_demo_has_exactly_one_face_and_its_points_are_right():
 
 def test_nothing_is_found_in_clutter_noise_or_flat_frames():
     rng = np.random.default_rng(0)
-    blobs = [cv2.resize(rng.integers(0, 256, (9, 12), np.uint8), SIZE, interpolation=cv2.INTER_CUBIC) for _ in range(30)]
+    blobs = [
+        cv2.resize(rng.integers(0, 256, (9, 12), np.uint8), SIZE, interpolation=cv2.INTER_CUBIC) for _ in range(30)
+    ]
     noise = list(rng.integers(0, 256, (10, *SIZE[::-1]), np.uint8))
     flat = [np.full(SIZE[::-1], grey, np.uint8) for grey in (0, 128, 255)]
     assert not any(play([room(), *blobs, *noise, *flat], fps=3))
@@ -48,7 +52,7 @@ def test_a_small_face_is_found_when_it_enters_a_large_frame():
 
 def test_a_dark_room_and_hunting_exposure_lose_no_frame():
     picture, truth = drawn()
-    gains = [0.12] * 20 + [3**np.sin(index / 4) for index in range(40)]
+    gains = [0.12] * 20 + [3 ** np.sin(index / 4) for index in range(40)]
     faces = play(with_noise([cv2.convertScaleAbs(picture, alpha=gain) for gain in gains], 3))
     assert max(error(face, truth) for face in faces) < 10
 

@@ -35,7 +35,14 @@ def test_every_form_of_a_frame_gives_the_same_points(convert):
 
 @pytest.mark.parametrize(
     "frame",
-    [None, [[0]], np.zeros((0, 5), np.uint8), np.zeros((9, 9, 2), np.uint8), np.zeros((9, 9)), np.zeros((2, 20000), np.uint8)],
+    [
+        None,
+        [[0]],
+        np.zeros((0, 5), np.uint8),
+        np.zeros((9, 9, 2), np.uint8),
+        np.zeros((9, 9)),
+        np.zeros((2, 20000), np.uint8),
+    ],
 )
 def test_a_frame_that_is_no_picture_is_refused(frame):
     with pytest.raises(BadInput, match="frame"):
@@ -109,6 +116,11 @@ def test_a_model_with_a_good_checksum_and_wrong_contents_is_refused_or_harmless(
 def test_a_calibration_of_format_one_opens_whole():
     stored = b'{"version": 1, "pose": [1, 2, 3, 0.1, 0.2, -0.5], "gaze": [4, 5], "expression": {"eyeBlinkLeft": 0.25}}'
     assert Calibration.from_json(stored).signals()[:10].tolist() == [1, 2, 3, 0.1, 0.2, -0.5, 4, 5, 0.25, 0]
-    for wrong in (stored[:-1], stored.replace(b"0.25", b"2"), stored.replace(b"Left", b""), stored.replace(b" 1,", b" 2,", 1)):
+    for wrong in (
+        stored[:-1],
+        stored.replace(b"0.25", b"2"),
+        stored.replace(b"Left", b""),
+        stored.replace(b" 1,", b" 2,", 1),
+    ):
         with pytest.raises(BadInput):
             Calibration.from_json(wrong)

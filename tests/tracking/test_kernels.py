@@ -35,7 +35,9 @@ def test_a_network_computes_what_numpy_does(height, width, side, stride, outputs
     network, size = packer.add([first, second], height, width)
     answer = np.zeros(size, np.int16)
     run(packer.pack(), network, picture.ravel(), height, width, answer, np.zeros(packer.scratch_size, np.int16))
-    assert answer[:outputs] / ONE == pytest.approx(hidden @ second["weights"] * second["scale"] + second["bias"], abs=0.02)
+    assert answer[:outputs] / ONE == pytest.approx(
+        hidden @ second["weights"] * second["scale"] + second["bias"], abs=0.02
+    )
 
 
 @given(st.floats(0.3, 9), st.floats(-3.2, 3.2), st.booleans())
@@ -54,5 +56,7 @@ def test_resampling_puts_every_sample_where_it_belongs(size, angle, colour):
 
 def test_kernels_stay_in_bounds_and_finite_for_any_input():
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", Path(__file__).with_name("any_input.py")]
-    done = subprocess.run(command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stdout[-4000:]

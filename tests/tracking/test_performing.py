@@ -48,7 +48,10 @@ def test_a_step_settles_at_once_and_a_short_blink_closes_at_any_rate(fps):
 
 
 def test_more_smoothing_is_steadier():
-    shaking = [jitter(np.array([face.landmarks for face in play(shown(60, noise=6), Tracker(smoothing=strength))[20:]])) for strength in (False, True, 4)]
+    shaking = [
+        jitter(np.array([face.landmarks for face in play(shown(60, noise=6), Tracker(smoothing=strength))[20:]]))
+        for strength in (False, True, 4)
+    ]
     assert shaking[0] > 3 * shaking[1] > 3 * shaking[2]
 
 
@@ -86,7 +89,15 @@ def test_a_blink_drags_neither_brows_nor_pitch_nor_gaze():
     assert weights([during], *names) == pytest.approx(weights([before], *names), abs=0.15)
 
 
-@pytest.mark.parametrize(("gaze", "weight"), [((22, 0), "eyeLookOutLeft"), ((-22, 0), "eyeLookOutRight"), ((0, 18), "eyeLookDownLeft"), ((0, -18), "eyeLookUpLeft")])
+@pytest.mark.parametrize(
+    ("gaze", "weight"),
+    [
+        ((22, 0), "eyeLookOutLeft"),
+        ((-22, 0), "eyeLookOutRight"),
+        ((0, 18), "eyeLookDownLeft"),
+        ((0, -18), "eyeLookUpLeft"),
+    ],
+)
 def test_gaze_has_the_signs_of_the_pose(gaze, weight):
     faces = play(shown(40) + shown(8, gaze=gaze))
     assert np.subtract(faces[-1].gaze, faces[39].gaze) == pytest.approx(gaze, abs=9)
@@ -111,7 +122,9 @@ def test_the_field_of_view_scales_the_distance():
     assert play([narrow], Tracker(fov=40))[0].pose.z == pytest.approx(REST_POSE.z, rel=0.1)
 
 
-@pytest.mark.parametrize("expression", [SMILE, {"jawOpen": 0.7}, {"browInnerUp": 1, "browOuterUpLeft": 1, "browOuterUpRight": 1}])
+@pytest.mark.parametrize(
+    "expression", [SMILE, {"jawOpen": 0.7}, {"browInnerUp": 1, "browOuterUpLeft": 1, "browOuterUpRight": 1}]
+)
 def test_an_expression_neither_leaks_into_pose_nor_fades(expression):
     faces = play(shown(45) + shown(10, **expression) * 90)
     name = next(iter(expression))
@@ -147,7 +160,9 @@ def test_calibrating_without_a_face_says_so():
 
 
 def test_a_gain_scales_its_weight_alone():
-    plain, halved = (play(shown(3, jawOpen=0.6), Tracker(gains=gains))[-1].expression for gains in ({}, {"jawOpen": 0.5}))
+    plain, halved = (
+        play(shown(3, jawOpen=0.6), Tracker(gains=gains))[-1].expression for gains in ({}, {"jawOpen": 0.5})
+    )
     assert halved == pytest.approx(plain | {"jawOpen": plain["jawOpen"] / 2})
 
 
@@ -187,7 +202,10 @@ def test_every_group_is_found_and_fitted_alike_even_a_stop_darker(photos):
 def test_closed_mouths_read_closed_whatever_surrounds_them(photos):
     labels, (faces, _) = photos
     closed = labels.expression[:, EXPRESSION_NAMES.index("jawOpen")] < 0.02
-    assert np.percentile(weights([face for face, shut in zip(faces, closed, strict=True) if shut and face], "jawOpen"), 99) < 0.15
+    assert (
+        np.percentile(weights([face for face, shut in zip(faces, closed, strict=True) if shut and face], "jawOpen"), 99)
+        < 0.15
+    )
 
 
 def test_a_real_glance_has_the_right_sign(shared_data):

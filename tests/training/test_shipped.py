@@ -74,7 +74,20 @@ def test_training_learns_and_a_resumed_run_ends_where_an_unbroken_one_does(torch
 
 def test_the_command_makes_a_model_that_loads(torch, shared_data, tmp_path):
     output = tmp_path / "new.fwm"
-    done = facewire("train", "models", "--data", shared_data, "-o", output, "--checkpoints", tmp_path, "--effort", "0.0001", "--batch", "16")
+    done = facewire(
+        "train",
+        "models",
+        "--data",
+        shared_data,
+        "-o",
+        output,
+        "--checkpoints",
+        tmp_path,
+        "--effort",
+        "0.0001",
+        "--batch",
+        "16",
+    )
     assert done.returncode == 0, done.stderr
     assert "fitter" in done.stderr and "100%" in done.stderr
     assert Tracker(model=output).process(drawn()[0], 0).model == "facewire-70"

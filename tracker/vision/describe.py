@@ -27,6 +27,7 @@ _LOOKS = np.array(
         for ways in (("OutLeft", "InRight"), ("InLeft", "OutRight"), ("DownLeft", "DownRight"), ("UpLeft", "UpRight"))
     ]
 )
+_FARTHEST = 1e6  # pixels
 _OPEN_LID, _BLIND_LID = 0.15, 0.4  # between these, above its rest, a lid hides more and more of the pupil
 
 
@@ -83,6 +84,8 @@ def describe(
     `age` is the time since the face's first frame, and `seconds` that since its last: infinite after a gap.
     """
     model, reading, values = describer.head, describer.reading, describer.values
+    for index in range(LANDMARKS, DESCRIPTION_SIZE):
+        description[index] = description[index] if abs(description[index]) < _FARTHEST else 0
     strength = steady.steady(
         describer.steadier, description[LANDMARKS:].view(np.complex64), memory.landmarks, seconds, strength
     )

@@ -38,12 +38,27 @@ class PatchFitter:
         return cascade.new_recall(self._cascade)
 
     def follow(
-        self, view: View, place: Place, shape: np.ndarray, readings: np.ndarray, recall: np.ndarray | None = None, taps: int = QUICK_TAPS
+        self,
+        view: View,
+        place: Place,
+        shape: np.ndarray,
+        readings: np.ndarray,
+        recall: np.ndarray | None = None,
+        taps: int = QUICK_TAPS,
     ) -> tuple[float, complex, complex]:
         """Fit once, as `cascade.fit` does."""
         plane = self._plane if view.width == self._plane_width else self._plane_for(view)
         return _fit(
-            self._cascade, view.pixels, view.channels, *place, taps, plane, self._workspace, shape, readings, self.new_recall() if recall is None else recall
+            self._cascade,
+            view.pixels,
+            view.channels,
+            *place,
+            taps,
+            plane,
+            self._workspace,
+            shape,
+            readings,
+            self.new_recall() if recall is None else recall,
         )
 
     def settle(

@@ -19,7 +19,7 @@ from facewire_train.ispm.shipped import STABLE_POINTS
 from facewire_train.shipped.corpus import BLINKS, Faces
 from facewire_train.shipped.layers import Chain
 from facewire_train.shipped.optimise import Job, optimise
-from facewire_train.shipped.solids import Draw, Solids, metric_mean
+from facewire_train.shipped.solids import SUBTLE, Draw, Solids, metric_mean
 from tracker.modelfile import Section
 from tracker.scheme import EXPRESSION_INDEX, EXPRESSION_NAMES
 from tracker.vision import cascade, head, ispm
@@ -27,16 +27,6 @@ from tracker.vision.networks import ONE
 from tracker.vision.patch_fitter import PatchFitter
 from tracker.vision.view import view_of
 
-# The labels are flat for these, so they are learned from the 3D face model, as changes from the resting shape.
-SUBTLE = (
-    "jawForward",
-    "mouthClose",
-    "cheekPuff",
-    "cheekSquintLeft",
-    "cheekSquintRight",
-    "noseSneerLeft",
-    "noseSneerRight",
-)
 LABELLED = [
     name for name in EXPRESSION_NAMES if name not in SUBTLE and not name.startswith(("eyeBlink", "eyeLook", "tongue"))
 ]

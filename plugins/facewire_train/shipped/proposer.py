@@ -37,7 +37,10 @@ def train_proposer(supply: Supply, job: Job, batch: int) -> Chain:
     def fresh(count: int) -> tuple[Tensor, Tensor]:
         """Return (N, 1, tile, tile) faces, and the (N, 3, 3, 4) truth for each window."""
         chance = Chance(count, device)
-        faces, behind = small[chance.choose(small.priority)], backdrops[torch.randint(len(backdrops), (count,), device=device)]
+        faces, behind = (
+            small[chance.choose(small.priority)],
+            backdrops[torch.randint(len(backdrops), (count,), device=device)],
+        )
         turn = torch.complex(chance.uniform(-0.22, 0.22), chance.normal(0.33).clamp(-0.9, 0.9))
         hardship = chance.happens(0.5) * chance.uniform(0.3, 0.8)
         scenes = compose(faces.pictures, faces.places, supply.mean, behind, chance.in_disc(0.2), turn, hardship, _TILE)

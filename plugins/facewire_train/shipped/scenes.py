@@ -30,7 +30,14 @@ def place_of(mean: Tensor, shapes: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def compose(
-    pictures: Tensor, places: Tensor, mean: Tensor, backdrops: Tensor, shift: Tensor, turn: Tensor, hardship: Tensor, side: int = CANVAS_SIDE
+    pictures: Tensor,
+    places: Tensor,
+    mean: Tensor,
+    backdrops: Tensor,
+    shift: Tensor,
+    turn: Tensor,
+    hardship: Tensor,
+    side: int = CANVAS_SIDE,
 ) -> Scenes:
     """Make one canvas of each picture.
 
@@ -58,7 +65,9 @@ def compose(
         torch.view_as_complex(torch.view_as_real(origins_of(count)).clamp(low, high)) for count in (side, _COARSE)
     )
     face = sample(pictures.float(), origins, PICTURE_SIDE)
-    backdrop = sample(backdrops.float(), (origins - _MIDDLE) * (chance.direction() * chance.uniform(0.4, 1)) + _MIDDLE, PICTURE_SIDE)
+    backdrop = sample(
+        backdrops.float(), (origins - _MIDDLE) * (chance.direction() * chance.uniform(0.4, 1)) + _MIDDLE, PICTURE_SIDE
+    )
     on_face = (coarse - centre) / (size * FACE_WIDTH)  # face widths from its centre, upright
     inner = (on_face.abs() < 0.3).float()
     skin = (resized(face, _COARSE) * inner).sum((2, 3), keepdim=True) / (inner.sum((2, 3), keepdim=True) + 1)

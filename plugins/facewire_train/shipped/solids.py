@@ -10,6 +10,16 @@ from facewire_train.facemodel import FaceModel
 from tracker.modelfile import Section
 from tracker.scheme import EXPRESSION_INDEX, MIRRORED_WEIGHTS
 
+# The labels are flat for these, so they are learned from the 3D face model, as changes from the resting shape.
+SUBTLE = (
+    "jawForward",
+    "mouthClose",
+    "cheekPuff",
+    "cheekSquintLeft",
+    "cheekSquintRight",
+    "noseSneerLeft",
+    "noseSneerRight",
+)
 _FOCAL = 554.0  # 640 pixels at 60°
 
 

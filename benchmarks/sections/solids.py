@@ -1,0 +1,71 @@
+"""Pose, and the weights that the labels lack, on projected 3D faces that carry the fitter's real errors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from benchmarks.bench import Bench
+from benchmarks.clips import with_noise
+from benchmarks.metrics import correlation
+from benchmarks.report import Figures, Table, Target
+from facewire_train.facemodel import load_face_model, load_takes
+from facewire_train.faces import load_labels, load_pictures
+from facewire_train.shipped.solids import SUBTLE, Solids, metric_mean
+from tracker import Tracker
+from tracker.model import SHIPPED_MODEL, load_models
+from tracker.modelfile import read_model, shipped_path
+from tracker.scheme import EXPRESSION_INDEX
+from tracker.vision import describe
+
+_SEED = 12345  # not the trainer's, so the faces are new
+
+
+def run(bench: Bench) -> Iterator[Table]:
+    path = bench.model or shipped_path(SHIPPED_MODEL)
+    stored, model = read_model(path), load_models(path)[0]
+    mean = metric_mean(stored["ispm"])
+    solids = Solids(
+        load_face_model(bench.data), load_takes(bench.data), mean, *_real_errors(bench, Tracker(model=path))
+    )
+    made = solids.draw(500 if bench.quick else 4000, np.random.default_rng(_SEED))
+
+    describer, readings = (
+        describe.make_describer(model.head, model.fitter.mean_shape, np.ones(52)),
+        model.fitter.new_readings(),
+    )
+    described = np.zeros((len(made.focal), describe.DESCRIPTION_SIZE), np.float32)
+    for description, at_rest, landmarks, focal in zip(described, made.at_rest, made.landmarks, made.focal, strict=True):
+        memory = describe.new_memory()
+        for age, points in enumerate((at_rest, landmarks)):
+            description[describe.LANDMARKS :] = points.ravel()
+            describe.describe(describer, memory, readings, 0j, focal, float(age), np.inf, 0.0, False, description)
+
+    true = Rotation.from_euler("ZYX", made.truth[:, [2, 0, 1]]).as_euler("YXZ", degrees=True)
+    errors = np.abs(described[:, :3] - true).mean(0)
+    figures = Figures(f"{len(true)} projected faces")
+    for name, error in zip(("yaw", "pitch", "roll"), errors, strict=True):
+        figures.add(f"Mean error of {name}, °", error, Target("≤", 3))
+    for name in SUBTLE:
+        index = EXPRESSION_INDEX[name]
+        if name in stored["head"]["from_subtle"]:
+            agreement = correlation(described[:, describe.WEIGHTS + index], made.weights[:, index])
+            figures.add(f"Correlation of {name}", agreement, Target("≥", 0.6))
+    yield figures
+
+
+def _real_errors(bench: Bench, tracker: Tracker) -> tuple[np.ndarray, np.ndarray]:
+    """Return the tracker's errors on held-out crops, and how camera noise changes them, in face widths."""
+    labels = load_labels(bench.data, "val")[:500]
+    pictures = list(load_pictures(bench.data, labels.name))
+    faces = [
+        [tracker.process_picture(picture).primary for picture in each] for each in (pictures, with_noise(pictures, 3))
+    ]
+    rows = [
+        np.array([clean.landmarks - truth[:, :2], noisy.landmarks - clean.landmarks])
+        / np.linalg.norm(truth[0] - truth[16])
+        for truth, clean, noisy in zip(labels.points, *faces, strict=True)
+        if clean and noisy
+    ]
+    bias, jitter = np.swapaxes(rows, 0, 1)
+    return bias, jitter
