@@ -39,4 +39,6 @@ function play(rig) {
 
 loadRig(model)
   .then(play)
-  .catch((error) => report(`Cannot show ${model}: ${error.message}. Put a .vrm or .glb in public/ and add ?model=ITS_NAME.`));
+  .catch((error) =>
+    report(`Cannot show ${model}: ${error.message}. Put a .vrm or .glb in public/ and add ?model=ITS_NAME.`),
+  );

@@ -35,7 +35,9 @@ export async function loadRig(url) {
   const express = vrm ? vrmFace(vrm) : morphFace(scene);
 
   function apply({ pose, gaze, weights }, seconds) {
-    const turn = new Quaternion().setFromEuler(new Euler(...[pose.pitch, pose.yaw, pose.roll].map(MathUtils.degToRad), "YXZ"));
+    const turn = new Quaternion().setFromEuler(
+      new Euler(...[pose.pitch, pose.yaw, pose.roll].map(MathUtils.degToRad), "YXZ"),
+    );
     for (const rotate of joints) rotate(turn);
     object.position.set(pose.x, pose.y, pose.z).multiplyScalar(2 * size);
     express(weights, gaze);
@@ -75,11 +77,13 @@ function byPlainName(weights) {
 function morphFace(scene) {
   const targets = [];
   scene.traverse((mesh) => {
-    for (const [name, index] of Object.entries(mesh.morphTargetDictionary ?? {})) targets.push([plain(name), mesh, index]);
+    for (const [name, index] of Object.entries(mesh.morphTargetDictionary ?? {}))
+      targets.push([plain(name), mesh, index]);
   });
   return (weights) => {
     const values = byPlainName(weights);
-    for (const [name, mesh, index] of targets) if (values.has(name)) mesh.morphTargetInfluences[index] = values.get(name);
+    for (const [name, mesh, index] of targets)
+      if (values.has(name)) mesh.morphTargetInfluences[index] = values.get(name);
   };
 }
 
@@ -93,11 +97,20 @@ function vrmFace({ expressionManager, lookAt }) {
     const values = byPlainName(weights);
     const expressions = perfectSync ? custom.map((name) => [name, values.get(plain(name)) ?? 0]) : presets(weights);
     for (const [name, value] of expressions) expressionManager?.setValue(name, value);
-    if (lookAt && !eyesByWeight) Object.assign(lookAt, { yaw: VRM_GAZE_GAIN * gaze.yaw, pitch: VRM_GAZE_GAIN * gaze.pitch });
+    if (lookAt && !eyesByWeight)
+      Object.assign(lookAt, { yaw: VRM_GAZE_GAIN * gaze.yaw, pitch: VRM_GAZE_GAIN * gaze.pitch });
   };
 }
 
-function presets({ jawOpen = 0, mouthPucker = 0, mouthFunnel = 0, mouthSmileLeft = 0, mouthSmileRight = 0, eyeBlinkLeft = 0, eyeBlinkRight = 0 }) {
+function presets({
+  jawOpen = 0,
+  mouthPucker = 0,
+  mouthFunnel = 0,
+  mouthSmileLeft = 0,
+  mouthSmileRight = 0,
+  eyeBlinkLeft = 0,
+  eyeBlinkRight = 0,
+}) {
   const ramp = (value, from, to) => MathUtils.clamp(MathUtils.inverseLerp(from, to, value), 0, 1);
   const open = ramp(jawOpen, 0, 0.6);
   const round = ramp(Math.max(mouthPucker, mouthFunnel), 0.1, 0.5);

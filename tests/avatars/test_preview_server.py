@@ -171,6 +171,12 @@ def test_stalled_watchers_hold_up_neither_the_others_nor_the_end(preview):
         preview.close()
 
 
+def test_a_silent_watcher_is_dropped(preview, monkeypatch):
+    monkeypatch.setattr(server, "HEARTBEAT_SECONDS", 0.1)
+    with stalled_watcher(preview, "/picture"):
+        wait_for(lambda: not preview.wants_picture)
+
+
 def test_watchers_past_the_limit_are_turned_away(preview, monkeypatch):
     monkeypatch.setattr(server, "MAX_WATCHERS", 1)
     with stalled_watcher(preview, "/stream"):

@@ -206,6 +206,12 @@ def test_ifacialmocap_swaps_every_side_unless_told_not_to():
     assert (swapped["eyes"], swapped["pz"]) == ([[10, -20, 0], [10, -20, 0]], -0.5)
 
 
+@pytest.mark.parametrize("subject", ["", "Zoë", "x" * 33])
+def test_livelink_refuses_a_subject_that_unreal_would_drop(subject):
+    with pytest.raises(ValueError, match="1 to 32 ASCII"):
+        LiveLinkSettings(subject=subject)
+
+
 def test_livelink_weights_eyes_and_gains():
     settings = LiveLinkSettings(subject="Player 2", roll_gain=-0.5)
     frame = received("livelink", result(face(roll=20, gaze=(20, 10), **DISTINCT)), livelink=settings)

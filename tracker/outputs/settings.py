@@ -28,10 +28,14 @@ class IFacialMocapSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class LiveLinkSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    subject: Annotated[str, Meta(pattern=r"\A[ -~]{1,32}\Z")] = "Facewire"
+    subject: str = "Facewire"
     yaw_gain: Gain = 1.0
     pitch_gain: Gain = 1.0
     roll_gain: Gain = 1.0
+
+    def __post_init__(self) -> None:
+        if not (self.subject.isascii() and 1 <= len(self.subject) <= 32):
+            raise ValueError("Unreal needs a subject of 1 to 32 ASCII characters")
 
 
 class OutputSettings(Struct, frozen=True, forbid_unknown_fields=True):

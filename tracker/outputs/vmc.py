@@ -95,7 +95,7 @@ class Vmc(Output):
 
 
 class _Form:
-    """A bundle that python-osc builds once, and whose numbers are then filled in, at a fiftieth of the cost."""
+    """A bundle that python-osc builds once, as that is slow, and whose numbers are filled in for each frame."""
 
     def __init__(self, blanks: Sequence[_Blank]) -> None:
         builder = OscBundleBuilder(IMMEDIATELY)

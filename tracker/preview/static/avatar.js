@@ -82,7 +82,10 @@ export function createAvatar(canvas, names) {
 
 function createRenderer(gl) {
   const program = gl.createProgram();
-  for (const [kind, source] of [[gl.VERTEX_SHADER, VERTEX_SHADER], [gl.FRAGMENT_SHADER, FRAGMENT_SHADER]]) {
+  for (const [kind, source] of [
+    [gl.VERTEX_SHADER, VERTEX_SHADER],
+    [gl.FRAGMENT_SHADER, FRAGMENT_SHADER],
+  ]) {
     const shader = gl.createShader(kind);
     gl.shaderSource(shader, source);
     gl.compileShader(shader);
@@ -92,7 +95,10 @@ function createRenderer(gl) {
   gl.useProgram(program);
 
   const { vertices, triangles } = buildFigure();
-  for (const [kind, data] of [[gl.ARRAY_BUFFER, vertices], [gl.ELEMENT_ARRAY_BUFFER, triangles]]) {
+  for (const [kind, data] of [
+    [gl.ARRAY_BUFFER, vertices],
+    [gl.ELEMENT_ARRAY_BUFFER, triangles],
+  ]) {
     gl.bindBuffer(kind, gl.createBuffer());
     gl.bufferData(kind, data, gl.STATIC_DRAW);
   }
@@ -121,8 +127,18 @@ function createRenderer(gl) {
     gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, gl.RGBA, gl.UNSIGNED_BYTE, pen.canvas);
     gl.uniformMatrix3fv(uniform("turn"), false, headAxes(values).flat());
     // Softly limited, so that the figure stays in view however far the user leans.
-    gl.uniform3f(uniform("shift"), 0.7 * Math.tanh(7 * values.x), 0.3 * Math.tanh(9 * values.y), Math.tanh(7 * values.z));
-    gl.uniform3f(uniform("jaw"), 0.13 * (values.jawLeft - values.jawRight), -0.24 * values.jawOpen, 0.12 * values.jawForward);
+    gl.uniform3f(
+      uniform("shift"),
+      0.7 * Math.tanh(7 * values.x),
+      0.3 * Math.tanh(9 * values.y),
+      Math.tanh(7 * values.z),
+    );
+    gl.uniform3f(
+      uniform("jaw"),
+      0.13 * (values.jawLeft - values.jawRight),
+      -0.24 * values.jawOpen,
+      0.12 * values.jawForward,
+    );
     gl.uniform1f(uniform("puff"), values.cheekPuff);
     gl.uniform2f(uniform("zoom"), zoom / width, zoom / height);
     gl.viewport(0, 0, width, height);

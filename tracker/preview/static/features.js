@@ -10,7 +10,10 @@ export function paintFeatures(pen, weights) {
   pen.reset();
   pen.setTransform(size / PAINT_SPAN, 0, 0, -size / PAINT_SPAN, size / 2, size / 2);
   pen.lineCap = pen.lineJoin = "round";
-  for (const [side, sign] of [["Left", 1], ["Right", -1]]) {
+  for (const [side, sign] of [
+    ["Left", 1],
+    ["Right", -1],
+  ]) {
     const weight = (stem) => weights[stem + side] ?? weights[stem];
     pen.save();
     pen.scale(sign, 1); // so that +x is outwards on both sides
@@ -62,8 +65,19 @@ function paintBrow(pen, weight) {
   const inner = 0.37 + 0.13 * weight("browInnerUp") - 0.12 * down;
   const outer = 0.34 + 0.13 * weight("browOuterUp") - 0.02 * down;
   const arch = (inner + outer) / 2 + 0.055 - 0.03 * down;
-  const [start, end] = [[0.17 - 0.04 * down, inner], [0.53, outer]];
-  const brow = curve(start, [0.28, arch + 0.01], [0.42, arch + 0.02], end, [0.42, arch - 0.01], [0.28, arch - 0.02], start);
+  const [start, end] = [
+    [0.17 - 0.04 * down, inner],
+    [0.53, outer],
+  ];
+  const brow = curve(
+    start,
+    [0.28, arch + 0.01],
+    [0.42, arch + 0.02],
+    end,
+    [0.42, arch - 0.01],
+    [0.28, arch - 0.02],
+    start,
+  );
   fill(pen, brow, "#45333d");
   stroke(pen, brow, "#45333d", 0.045);
 }
@@ -74,7 +88,10 @@ function paintEye(pen, weight, sign) {
   const lowerOpen = -0.15 + 0.08 * weight("eyeSquint") + 0.04 * weight("cheekSquint");
   const lower = lowerOpen + (-0.08 - lowerOpen) * blink;
   const upper = lower + (0.2 + 0.07 * weight("eyeWide") + 0.03 * lookUp - lower) * (1 - blink);
-  const [inner, outer] = [[-0.165, -0.01], [0.17, 0.005]];
+  const [inner, outer] = [
+    [-0.165, -0.01],
+    [0.17, 0.005],
+  ];
   const upperLid = [inner, [-0.14, upper], [0.13, upper], outer];
   const opening = curve(...upperLid, [0.14, lower], [-0.12, lower], inner);
 
@@ -98,7 +115,10 @@ function paintMouth(pen, weights) {
   const jawSide = weights.jawLeft - weights.jawRight;
   const drop = 0.4 * Math.max(0, jawOpen - mouthClose);
   const roundness = Math.max(mouthFunnel, mouthPucker, 0.7 * jawOpen);
-  const [left, right] = [["Left", 1], ["Right", -1]].map(([side, sign]) => {
+  const [left, right] = [
+    ["Left", 1],
+    ["Right", -1],
+  ].map(([side, sign]) => {
     const weight = (stem) => weights[`mouth${stem}${side}`];
     const pull = 0.12 * weight("Smile") + 0.1 * weight("Stretch") + 0.04 * weight("Dimple");
     const x = sign * (0.22 + pull) * (1 - 0.55 * Math.max(mouthPucker, 0.7 * mouthFunnel));
@@ -109,12 +129,24 @@ function paintMouth(pen, weights) {
     return { corner: [x, y], top: [handle, top - 0.015], bottom: [handle + 0.1 * jawSide * drop, bottom - 0.015] };
   });
   const opening = curve(right.corner, right.top, left.top, left.corner, left.bottom, right.bottom, right.corner);
-  const thinning = (weights.mouthPressLeft + weights.mouthPressRight + weights.mouthRollLower + weights.mouthRollUpper) / 6;
+  const thinning =
+    (weights.mouthPressLeft + weights.mouthPressRight + weights.mouthRollLower + weights.mouthRollUpper) / 6;
   const fullness = 0.06 * (1 - thinning) + 0.05 * mouthPucker;
   const [up, down] = [([x, y]) => [x, y + 0.7 * fullness], ([x, y]) => [x, y - fullness]];
-  const lips = curve(right.corner, up(right.top), up(left.top), left.corner, down(left.bottom), down(right.bottom), right.corner);
+  const lips = curve(
+    right.corner,
+    up(right.top),
+    up(left.top),
+    left.corner,
+    down(left.bottom),
+    down(right.bottom),
+    right.corner,
+  );
 
-  pen.translate(0.14 * (weights.mouthLeft - weights.mouthRight) + 0.06 * jawSide, -0.52 + 0.04 * weights.mouthShrugLower - 0.1 * Math.min(jawOpen, mouthClose));
+  pen.translate(
+    0.14 * (weights.mouthLeft - weights.mouthRight) + 0.06 * jawSide,
+    -0.52 + 0.04 * weights.mouthShrugLower - 0.1 * Math.min(jawOpen, mouthClose),
+  );
   fill(pen, lips, LIPS);
   stroke(pen, lips, LIPS, 0.025);
   pen.save();

@@ -29,8 +29,14 @@ const PARTS = [
   { shape: skull, colour: SKIN, face: 1, rings: 36 },
   { shape: egg([0, -0.2, 0.86], [0.125, 0.1, 0.15]), colour: FLUSHED_SKIN },
   ...[-1, 1].flatMap((side) => [
-    { shape: egg([0.87 * side, -0.1, 0], [0.15, 0.21, 0.08], { yaw: 25 * side, roll: -12 * side }), colour: FLUSHED_SKIN },
-    { shape: egg([0.91 * side, -0.1, 0.035], [0.075, 0.125, 0.04], { yaw: 25 * side, roll: -12 * side }), colour: SHADED_SKIN },
+    {
+      shape: egg([0.87 * side, -0.1, 0], [0.15, 0.21, 0.08], { yaw: 25 * side, roll: -12 * side }),
+      colour: FLUSHED_SKIN,
+    },
+    {
+      shape: egg([0.91 * side, -0.1, 0.035], [0.075, 0.125, 0.04], { yaw: 25 * side, roll: -12 * side }),
+      colour: SHADED_SKIN,
+    },
     { shape: egg([0.76 * side, 0.33, 0.14], [0.16, 0.4, 0.3], { roll: 10 * side }), colour: HAIR },
   ]),
   { shape: egg([0, 0.3, -0.2], [0.96, 0.9, 0.92]), colour: HAIR, rings: 24 },
@@ -57,7 +63,13 @@ export function buildFigure() {
         const near = at(offPole, spoke);
         const normal = cross(add(at(offPole + 0.01, spoke), near, -1), add(at(offPole, spoke + 0.01), near, -1));
         const [here, below] = [vertices.length, vertices.length + spokes + 1];
-        vertices.push([...at(ring, spoke), ...normal.map((value) => value / Math.hypot(...normal)), ...colour, turn, face]);
+        vertices.push([
+          ...at(ring, spoke),
+          ...normal.map((value) => value / Math.hypot(...normal)),
+          ...colour,
+          turn,
+          face,
+        ]);
         if (ring < rings && spoke < spokes) triangles.push(here, below, here + 1, here + 1, below, below + 1);
       }
     }

@@ -20,7 +20,12 @@ export function createOverlay(canvas, scheme) {
   function drawFace({ landmarks, box, pose }, colour, unit) {
     const standard = landmarks.length === scheme.pointCount;
     for (const { points, closed } of standard ? scheme.contours : []) {
-      stroke(points.map((index) => landmarks[index]), `${colour}b0`, 1.2 * unit, closed);
+      stroke(
+        points.map((index) => landmarks[index]),
+        `${colour}b0`,
+        1.2 * unit,
+        closed,
+      );
     }
     const radius = Math.min(1.8 * unit, Math.max(1.3 * unit, box[2] / 90));
     pen.beginPath();
