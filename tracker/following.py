@@ -16,8 +16,9 @@ from tracker.vision.patch_fitter import Place
 from tracker.vision.view import View
 
 # Evidence, in logits, needed to take up a new face, to take a missed one back, and to keep one.
-_NEW, _KNOWN, _KEEP, _MOST_CREDIT = 3.5, 0.0, -2.0, 2.0
+_NEW, _KNOWN, _KEEP, _MOST_CREDIT = 4.0, 0.0, -2.0, 2.0
 _LEAST_CONFIDENCE, _SURE_CONFIDENCE = 0.15, 0.97  # between these, the verifier is asked on every frame
+_USUAL_SCORE = 4.0  # of the proposer, for a face that is hard to see
 _MISSED_SECONDS = 1.5  # a lost face is looked for hard, and keeps its rank, for this long
 _REMEMBERED_SECONDS = 5.0  # and keeps its id and its learned rest for this long
 _NOTE_SECONDS = 0.3
@@ -53,7 +54,8 @@ class Track:
 
 class Sighted(NamedTuple):
     place: Place
-    faceness: float  # the verifier's logit
+    evidence: float  # a logit
+    prior: float  # the share of it that the proposer and the size gave
     looks: np.ndarray
 
 
@@ -166,26 +168,33 @@ class Crowd:
         """Take up the faces that a pass finds, the largest first. Returns whether no more are wanted."""
         found: list[Sighted] = []
         failures = 0
-        for _, centre, step in self._model.detector.propose(view, *where[:4]):
-            if any(_overlap((centre, step), other.place) for other in (*self.visible, *found)):
+        for score, centre, step in self._model.detector.propose(view, *where[:4]):
+            sure = [each for each in found if each.evidence > _NEW]
+            if any(_overlap((centre, step), other.place) for other in (*self.visible, *sure)):
                 continue
-            if sighted := self._sight(view, (centre, step)):
+            if sighted := self._sight(view, (centre, step), score):
                 found.append(sighted)
-            failures += not sighted or sighted.faceness < _NEW
+            failures += not sighted or sighted.evidence < _NEW
             if failures >= where.patience or len(found) > 2 * self._max_faces + 8:
                 break
-        for sighted in sorted(found, key=lambda each: -abs(each.place[1]) * min(each.faceness, 2 * _NEW)):
+        for sighted in sorted(found, key=lambda each: -abs(each.place[1]) * min(each.evidence, 2 * _NEW)):
             self._take_up(view, now, sighted, waits)
         return len(self.visible) == self._max_faces
 
-    def _sight(self, view: View, start: Place) -> Sighted | None:
-        """Fit from `start`, and return what may be a face."""
+    def _sight(self, view: View, start: Place, score: float = _USUAL_SCORE) -> Sighted | None:
+        """Fit from `start`, and return what may be a face. `score` is the proposer's."""
         trial = self._trial_track()
         confidence, centre, step = self._model.fitter.follow(view, start, trial.shape, trial.readings)
+        if _LEAST_CONFIDENCE < confidence < _SURE_CONFIDENCE and score >= _USUAL_SCORE:
+            confidence, centre, step = self._model.fitter.follow(view, (centre, step), trial.shape, trial.readings)
         if confidence < _LEAST_CONFIDENCE or not _is_in_view(view, centre, step):
             return None
-        sighted = Sighted((centre, step), *self._model.verifier.look(view, (centre, step)))
-        return sighted if sighted.faceness > _KNOWN - 1 else None
+        faceness, looks = self._model.verifier.look(view, (centre, step))
+        # A picture has room for many more small false faces than large ones.
+        chances = max(view.width * view.height / (abs(step) * FACE_WIDTH) ** 2, 5)
+        prior = 0.3 * (min(score, 9) - _USUAL_SCORE) - 0.5 * math.log(min(chances, 300) / 30)
+        evidence = _evidence(faceness, confidence) + prior
+        return Sighted((centre, step), evidence, prior, looks) if evidence > _KNOWN - 1 else None
 
     def _take_up(self, view: View, now: float, sighted: Sighted, waits: bool) -> bool:
         """Start or resume following a face, if it holds up and is wanted."""
@@ -195,15 +204,14 @@ class Crowd:
         needed = _KNOWN if track and now - track.last_seen < _MISSED_SECONDS else _NEW
         # The primary face's seat is kept for it, so that a bystander cannot take over while it is hidden.
         seniors = [each for each in self._missed(now) if all(each.id < other.id for other in self.visible)]
-        if sighted.faceness < needed - 2 or (
+        if sighted.evidence < needed - 2 or (
             not track and waits and seniors and len(self.visible) + 1 == self._max_faces
         ):
             return False
         trial = self._trial_track()
         confidence, centre, step = self._model.fitter.settle(view, sighted.place, trial.shape, trial.readings)
         faceness, looks = self._model.verifier.look(view, (centre, step))
-        # Either judge's certainty can make up for some of the other's doubt.
-        evidence = (sighted.faceness + faceness) / 2 + 0.5 * math.log((confidence + 1e-3) / (1.01 - confidence))
+        evidence = (sighted.evidence + _evidence(faceness, confidence) + sighted.prior) / 2
         if evidence < needed or any(_overlap((centre, step), other.place) for other in self.visible):
             return False
         if track:
@@ -238,6 +246,11 @@ class Crowd:
     def _trial_track(self) -> Track:
         self._trial = self._trial or Track(self._model)
         return self._trial
+
+
+def _evidence(faceness: float, confidence: float) -> float:
+    """Either judge's certainty can make up for some of the other's doubt."""
+    return faceness + 0.5 * math.log((confidence + 1e-3) / (1.01 - confidence))
 
 
 def _overlap(first: Place, second: Place) -> bool:

@@ -35,7 +35,7 @@ def thorough(view: View) -> list[Pass]:
     """Passes for a picture that is seen for the first time, the cheapest and likeliest first."""
     whole = _whole(view)
     coarse, fine = _narrowest(whole, _FIRST_COST), _narrowest(whole, _FINE_COST)
-    passes = [Pass(whole, coarse, patience=8), *([Pass(whole, fine, coarse, patience=12)] if fine < coarse else [])]
+    passes = [Pass(whole, coarse, patience=14), *([Pass(whole, fine, coarse, patience=12)] if fine < coarse else [])]
     return passes + [Pass(whole, coarse, up=up, patience=4) for up in (1j, -1j)]
 
 

@@ -85,8 +85,6 @@ def test_the_command_makes_a_model_that_loads(torch, shared_data, tmp_path):
         tmp_path,
         "--effort",
         "0.0001",
-        "--batch",
-        "16",
     )
     assert done.returncode == 0, done.stderr
     assert "fitter" in done.stderr and "100%" in done.stderr

@@ -54,7 +54,7 @@ class Memory(NamedTuple):
 
 
 def make_describer(head_model: head.HeadModel, mean_shape: np.ndarray, gains: np.ndarray) -> Describer:
-    weights = [(1, 0.015 if name.startswith(_QUICK_WEIGHTS) else 0.03) for name in EXPRESSION_NAMES]
+    weights = [(1, 0.012 if name.startswith(_QUICK_WEIGHTS) else 0.02) for name in EXPRESSION_NAMES]
     signals = make_groups([(3, 0.25), (2, 0.0003), (1, 0.002), (2, 1.5), *weights])
     scratch = np.zeros((POINT_COUNT, 2), np.float32), head.new_values(head_model.scratch_size)
     steadier, reading = steady.make_steadier(mean_shape), ispm.new_reading(head_model.shape_model)
@@ -114,7 +114,12 @@ def describe(
         change[index] = reading.shape[index] - learned[SHAPE + index] if age > 0 else 0.0
     head.read_weights(model, readings, change, values, weights)
     weights[BLINK_RIGHT], weights[BLINK_LEFT] = right, left
+    # A weight's noise shrinks with the weight, and that of its root does not.
+    for index in range(WEIGHT_COUNT):
+        weights[index] = math.sqrt(weights[index])
     smooth(describer.signals, description[:SHAPE], memory.signals, seconds, strength)
+    for index in range(WEIGHT_COUNT):
+        weights[index] *= weights[index]
 
     record = memory.history[int(age * _HISTORY_ROWS / HISTORY_SECONDS) % _HISTORY_ROWS]
     record[0] = age

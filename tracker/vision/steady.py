@@ -11,15 +11,15 @@ from tracker.vision.smoothing import Groups, make_groups, smooth
 
 # Features and their noise, in canvas pixels (a 72nd of the face's width).
 _FEATURES = (
-    (scheme.JAW, 0.3),
-    (np.arange(17, 27), 0.17),
-    (scheme.NOSE, 0.13),
-    (scheme.RIGHT_EYE, 0.13),
-    (scheme.LEFT_EYE, 0.13),
+    (scheme.JAW, 0.4),
+    (np.arange(17, 27), 0.24),
+    (scheme.NOSE, 0.18),
+    (scheme.RIGHT_EYE, 0.16),
+    (scheme.LEFT_EYE, 0.16),
     (np.arange(48, 68), 0.09),
-    (np.arange(68, 70), 0.15),
+    (np.arange(68, 70), 0.18),
 )
-_SHIFT_NOISE, _TURN_NOISE = 0.13, 0.004  # canvas pixels; and a share of the size, or radians
+_SHIFT_NOISE, _TURN_NOISE = 0.3, 0.009  # canvas pixels; and a share of the size, or radians
 _PLACE_CHANNELS = 4
 CHANNELS = _PLACE_CHANNELS + 2 * scheme.POINT_COUNT
 _RIGID_POINTS = np.r_[17:37, 39, 42, 45]

@@ -33,12 +33,11 @@ import click
     show_default=True,
     help="Scales the number of samples. At 1, two cores take under two hours.",
 )
-@click.option("--batch", type=click.IntRange(16, 8192), default=96, show_default=True)
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-def command(data: Path, output: Path, checkpoints: Path, effort: float, batch: int, device: str, seed: int) -> None:
+def command(data: Path, output: Path, checkpoints: Path, effort: float, device: str, seed: int) -> None:
     """Train the detector, the fitter, ISPM and the expression networks."""
     from facewire_train.shipped.recipe import train_model
 
-    train_model(data, output, checkpoints, effort=effort, batch=batch, device_name=device, seed=seed)
+    train_model(data, output, checkpoints, effort=effort, device_name=device, seed=seed)
     click.echo(f"wrote {output}")

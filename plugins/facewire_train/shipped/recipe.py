@@ -10,46 +10,42 @@ from facewire_train.shipped.head import train_head
 from facewire_train.shipped.optimise import Job
 from facewire_train.shipped.proposer import train_proposer
 from facewire_train.shipped.supply import Supply
+from facewire_train.shipped.verifier import false_faces, train_verifier
 from tracker.errors import BadInput
-from tracker.modelfile import Section, write_model
+from tracker.modelfile import write_model
 
 MODEL_NAME = "facewire-70"
 
 # At an effort of 1:
-_PROPOSER_SAMPLES, _FITTER_SAMPLES, _HEAD_STEPS = 300_000, 2_400_000, 6000
-_SAMPLES_A_ROUND, _MADE_PICTURES, _REAL_PICTURES = 240_000, 7168, 32_000
+_PROPOSER_STEPS, _FITTER_STEPS, _VERIFIER_STEPS, _HEAD_STEPS = 3000, 16_000, 3000, 2500
+_MADE_PICTURES, _REAL_PICTURES, _FALSE_FACES = 3584, 32_000, 30_000
 
 
-def train_model(
-    data: Path, output: Path, checkpoints: Path, *, effort: float, batch: int, device_name: str, seed: int
-) -> None:
+def train_model(data: Path, output: Path, checkpoints: Path, *, effort: float, device_name: str, seed: int) -> None:
     if device_name == "cuda" and not torch.cuda.is_available():
         raise BadInput("PyTorch finds no CUDA device; use --device cpu")
     for folder in (output.parent, checkpoints):
         folder.mkdir(parents=True, exist_ok=True)
-    torch.backends.cudnn.benchmark = torch.backends.cuda.matmul.allow_tf32 = True
-    # A trial with little effort reads fewer pictures too; a long run makes more, and renews them less often.
-    share = min(effort * 10, 1) * min(max(effort, 1), 6)
-    torch.manual_seed(seed)
-    supply = Supply(
-        data, torch.device(device_name), round(_MADE_PICTURES * share) + 7, round(_REAL_PICTURES * share) + 300
-    )
 
-    def job(name: str, samples: int, rate: float) -> Job:
-        steps, steps_per_round = round(samples * effort / batch) + 1, round(_SAMPLES_A_ROUND * max(share, 1) / batch)
+    def count(at_full_effort: int, least: int) -> int:
+        return max(round(at_full_effort * effort), least)
+
+    def job(name: str, steps: int, rate: float) -> Job:
         torch.manual_seed(seed)
-        return Job(f"{name}-{batch}", steps, steps_per_round, seed, checkpoints, rate)
+        return Job(name, count(steps, 2), 1000, seed, checkpoints, rate)
 
-    detector = {"network": train_proposer(supply, job("proposer", _PROPOSER_SAMPLES, 1e-2), batch).stored()}
-    fitter = train_fitter(supply, job("fitter", _FITTER_SAMPLES, 4e-3), batch).stored()
-    head_steps = round(_HEAD_STEPS * min(effort * 10, 1)) + 1
-    write_model(output, finish(data, detector, fitter, supply, Job("head", head_steps, seed=seed)))
+    def new_supply(made: int) -> Supply:
+        torch.manual_seed(seed)
+        return Supply(data, torch.device(device_name), min(count(made, 7), 8 * made), count(_REAL_PICTURES, 300))
 
-
-def finish(data: Path, detector: Section, fitter: Section, supply: Supply, job: Job) -> Section:
-    """Add ISPM and the networks that read it, which learn from the finished fitter."""
-    ispm = build_shipped_section(data, job.seed)
-    torch.manual_seed(job.seed)
-    supply.renew()
-    head = train_head(data, fitter, ispm, supply.faces.on_cpu(), job)
-    return {"name": MODEL_NAME, "detector": detector, "fitter": fitter, "ispm": ispm, "head": head}
+    batch = min(count(192 * 100, 24), 192)  # only a trial run has smaller batches
+    fitter = train_fitter(new_supply(_MADE_PICTURES), job("fitter", _FITTER_STEPS, 4e-3), batch).stored()
+    supply = new_supply(3 * _MADE_PICTURES)  # larger, as the shorter jobs do not renew it
+    detector = {"network": train_proposer(supply, job("proposer", _PROPOSER_STEPS, 1e-2), batch * 2 // 3).stored()}
+    torch.manual_seed(seed)
+    false = false_faces(supply, detector, fitter, count(_FALSE_FACES, 20), seed)
+    verifier = {"network": train_verifier(supply, false, job("verifier", _VERIFIER_STEPS, 6e-3), batch).stored()}
+    ispm = build_shipped_section(data, seed)
+    head = train_head(data, fitter, ispm, supply.faces.on_cpu(), job("head", _HEAD_STEPS, 4e-3))
+    sections = {"detector": detector, "verifier": verifier, "fitter": fitter, "ispm": ispm, "head": head}
+    write_model(output, {"name": MODEL_NAME} | sections)
