@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tracker.following import Track
 from tracker.model import OwnModel
 from tracker.results import Face, Ispm
+from tracker.tracks import Track
 from tracker.vision import ispm
 from tracker.vision.smoothing import make_groups, smooth
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from tracker.calibration import Calibration
 from tracker.errors import BadInput, FacewireError
-from tracker.following import Crowd, Track
+from tracker.following import Crowd
 from tracker.limits import MAX_FACES
 from tracker.mirroring import Mirror
 from tracker.model import load_models
 from tracker.own_points import OwnPoints
 from tracker.results import Face, Gaze, Ispm, Pose, Result
 from tracker.scheme import EXPRESSION_NAMES, POINT_COUNT
+from tracker.tracks import Track
 from tracker.vision import describe
 from tracker.vision.compiled import same_types
 from tracker.vision.describe import BOX, GAZE, LANDMARKS, POSE, RELATIVE, SHAPE, VIEW, WEIGHTS
@@ -103,14 +104,14 @@ class Tracker:
         ages, signals = track.memory.history[:, 0], track.memory.history[:, 1:]
         # A median is blind to a blink.
         self.calibration = Calibration.from_signals(np.median(signals[ages > ages.max() - describe.HISTORY_SECONDS], 0))
-        track.first_seen = math.inf
+        track.learning_since = math.inf
         return self.calibration
 
     def reset_calibration(self) -> None:
         """Drop the calibration, and learn the resting face and pose afresh."""
         self.calibration = None
         for track in self._crowd.visible:
-            track.first_seen = math.inf
+            track.learning_since = math.inf
 
     def _track(self, crowd: Crowd, view: View, now: float, frame: int, time_ns: int) -> Result:
         crowd.update(view, now)
@@ -122,8 +123,8 @@ class Tracker:
 
     def _face_of(self, track: Track, view: View, now: float, is_primary: bool) -> Face:
         seconds, track.last_described = now - track.last_described, now
-        if now < track.first_seen:
-            track.first_seen, track.memory.history[:, 0] = now, -math.inf
+        if now < track.learning_since:
+            track.learning_since, track.memory.history[:, 0] = now, -math.inf
         calibration = self.calibration if is_primary else None
         if calibration is not track.calibration:
             track.calibration = calibration
@@ -131,7 +132,7 @@ class Tracker:
         middle = complex(view.width - 1, view.height - 1) / 2
         focal = self._focal_share * max(view.width, view.height)
         _describe(
-            self._describer, track.memory, track.readings, middle, focal, now - track.first_seen, seconds,
+            self._describer, track.memory, track.readings, middle, focal, now - track.learning_since, seconds,
             self._strength, calibration is not None, track.description,
         )  # fmt: skip
         description = self._flip(track.description, view.width) if self.mirror else track.description.copy()
@@ -156,9 +157,8 @@ class Tracker:
 
     def _load_kernels(self) -> None:
         """Run every kernel once, so that no frame waits for the compiler."""
-        view, track, fitter = view_of(np.zeros((64, 64), np.uint8)), Track(self._model), self._model.fitter
+        view, track, fitter = view_of(np.zeros((64, 64), np.uint8)), Track(self._model, 0), self._model.fitter
         self.process_picture(view.picture)
         track.shape[:] = fitter.mean_shape / 2 + (32 + 32j)
         self._model.verifier.look(view, fitter.settle(view, track.place, track.shape, track.readings)[1:])
-        track.first_seen = 0.0
         self._face_of(track, view, 0.0, is_primary=False)

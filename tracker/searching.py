@@ -54,7 +54,7 @@ class Watch:
         self._gap = max(1, max(view.width, view.height) // _GLANCE_CELLS)
         self._glances = [self._glance(view)] * 2
         self._last_tick = self._last_sweep = now
-        self._rounds = cycle(list(_roving(view)))
+        self._rounds = cycle(_roving(_whole(view)))
 
     def note(self, view: View) -> None:
         """Remember the scene, while no face is wanted."""
@@ -102,14 +102,13 @@ def _narrowest(region: Region, cost: int) -> float:
     return max(NARROWEST_FACE, math.sqrt(region.width * region.height / cost))
 
 
-def _roving(view: View) -> Iterator[Pass]:
+def _roving(whole: Region) -> Iterator[Pass]:
     """Faces too small for the usual pass, tile by tile, and between tiles those that lie on their side."""
-    whole = _whole(view)
     sideways = cycle(Pass(whole, _narrowest(whole, _SIDEWAYS_COST), up=up) for up in (1j, -1j))
     yield from (next(sideways), next(sideways))
     widest, parts = _narrowest(whole, _USUAL_COST), 2
     while widest > 1.3 * NARROWEST_FACE and parts <= 8:
-        width, height = view.width / parts, view.height / parts
+        width, height = whole.width / parts, whole.height / parts
         for index, (row, column) in enumerate(product(range(parts), repeat=2)):
             tile = Region(complex((column + 0.5) * width, (row + 0.5) * height), width + widest, height + widest)
             yield Pass(tile, widest / 2, widest)

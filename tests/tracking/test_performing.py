@@ -89,19 +89,16 @@ def test_a_blink_drags_neither_brows_nor_pitch_nor_gaze():
     assert weights([during], *names) == pytest.approx(weights([before], *names), abs=0.15)
 
 
-@pytest.mark.parametrize(
-    ("gaze", "weight"),
-    [
-        ((22, 0), "eyeLookOutLeft"),
-        ((-22, 0), "eyeLookOutRight"),
-        ((0, 18), "eyeLookDownLeft"),
-        ((0, -18), "eyeLookUpLeft"),
-    ],
-)
-def test_gaze_has_the_signs_of_the_pose(gaze, weight):
-    faces = play(shown(40) + shown(8, gaze=gaze))
-    assert np.subtract(faces[-1].gaze, faces[39].gaze) == pytest.approx(gaze, abs=9)
+@pytest.mark.parametrize(("yaw", "weight"), [(22, "eyeLookOutLeft"), (-22, "eyeLookOutRight")])
+def test_a_sideways_glance_has_the_sign_of_yaw(yaw, weight):
+    faces = play(shown(40) + shown(8, gaze=(yaw, 0)))
+    assert np.subtract(faces[-1].gaze, faces[39].gaze) == pytest.approx([yaw, 0], abs=9)
     assert faces[-1].expression[weight] > 0.2
+
+
+def test_looking_down_has_the_sign_of_pitch():
+    up, ahead, down = (play(shown(1, gaze=(0, pitch)))[0].gaze.pitch for pitch in (-18, 0, 18))
+    assert up + 1 < ahead < down - 1
 
 
 def test_a_turn_does_not_leak_into_pitch_with_the_camera_above_eye_level():

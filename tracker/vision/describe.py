@@ -27,6 +27,7 @@ _LOOKS = np.array(
         for ways in (("OutLeft", "InRight"), ("InLeft", "OutRight"), ("DownLeft", "DownRight"), ("UpLeft", "UpRight"))
     ]
 )
+_HIDING_YAW = 0.65  # radians
 _FARTHEST = 1e6  # pixels
 _OPEN_LID, _BLIND_LID = 0.15, 0.4  # between these, above its rest, a lid hides more and more of the pupil
 
@@ -96,6 +97,10 @@ def describe(
     sighting = head.sight(
         model.shape_model, model.to_metric, landmarks, middle, focal, (right, left), reading, describer.seen, values
     )
+
+    # The far eye of a turned head is hidden, so it does what the near one does.
+    far = min(max((abs(sighting.yaw) - _HIDING_YAW) / 0.2, 0.0), 1.0) * (right - left)
+    right, left = (right, left + far) if sighting.yaw > 0 else (right - far, left)
 
     rotation, place = head.read_pose(model, sighting, landmarks, middle, focal, values)
     angles = to_angles(rotation)

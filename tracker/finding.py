@@ -1,0 +1,97 @@
+"""Deciding which of the detector's proposals are faces, from the evidence of three networks."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.model import Model
+from tracker.searching import NARROWEST_FACE, Pass
+from tracker.vision.cascade import FACE_WIDTH
+from tracker.vision.patch_fitter import Place
+from tracker.vision.view import View
+
+NEW, KNOWN = 4.0, 0.0  # evidence, in logits, needed to take up a new face and to take a missed one back
+LEAST_CONFIDENCE, SURE_CONFIDENCE = 0.15, 0.97
+
+_USUAL_SCORE = 4.0  # of the proposer, for a face that is hard to see
+_SAME_PLACE = 0.4  # face widths
+
+
+class Candidate(NamedTuple):
+    place: Place
+    confidence: float  # the fitter's
+    faceness: float  # the verifier's logit
+    prior: float  # logits from the proposer and from the size
+    looks: np.ndarray
+
+    @property
+    def evidence(self) -> float:
+        return evidence(self.faceness, self.confidence) + self.prior
+
+
+class Finder:
+    """`shape` and `readings` hold the last fit."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.shape, self.readings = model.fitter.mean_shape.copy(), model.fitter.new_readings()
+
+    def search(self, view: View, where: Pass, taken: Sequence[Place], wanted: int) -> list[Candidate]:
+        """Return what may be faces, away from the places that are `taken`: the large and sure ones first."""
+        found: list[Candidate] = []
+        taken, failures = list(taken), 0
+        for score, centre, step in self._model.detector.propose(view, *where[:4]):
+            if any(overlap((centre, step), place) for place in taken):
+                continue
+            candidate = self.try_at(view, (centre, step), score)
+            found += [candidate] if candidate else []
+            if candidate and candidate.evidence > NEW:
+                taken.append(candidate.place)
+            else:
+                failures += 1
+            if failures >= where.patience or len(found) > 2 * wanted + 8:
+                break
+        return sorted(found, key=lambda each: -abs(each.place[1]) * min(each.evidence, 2 * NEW))
+
+    def try_at(self, view: View, start: Place, score: float = _USUAL_SCORE) -> Candidate | None:
+        """Fit from `start`, and return what may be a face. `score` is the proposer's."""
+        confidence, centre, step = self._model.fitter.follow(view, start, self.shape, self.readings)
+        if LEAST_CONFIDENCE < confidence < SURE_CONFIDENCE and score >= _USUAL_SCORE:
+            confidence, centre, step = self._model.fitter.follow(view, (centre, step), self.shape, self.readings)
+        if confidence < LEAST_CONFIDENCE or not is_in_view(view, centre, step):
+            return None
+        faceness, looks = self._model.verifier.look(view, (centre, step))
+        # A picture has room for many more small false faces than large ones.
+        room = min(max(view.width * view.height / (abs(step) * FACE_WIDTH) ** 2, 5), 300)
+        prior = 0.3 * (min(score, 9) - _USUAL_SCORE) - 0.5 * math.log(room / 30)
+        candidate = Candidate((centre, step), confidence, faceness, prior, looks)
+        return candidate if candidate.evidence > KNOWN - 1 else None
+
+    def confirm(self, view: View, candidate: Candidate, needed: float) -> Candidate | None:
+        """Fit again with care, and return the result if both fits together give the evidence that is `needed`."""
+        if candidate.evidence < needed - 2:
+            return None
+        confidence, centre, step = self._model.fitter.settle(view, candidate.place, self.shape, self.readings)
+        faceness, looks = self._model.verifier.look(view, (centre, step))
+        settled = Candidate((centre, step), confidence, faceness, candidate.prior, looks)
+        holds = confidence > LEAST_CONFIDENCE and candidate.evidence + settled.evidence >= 2 * needed
+        return settled if holds and is_in_view(view, centre, step) else None
+
+
+def evidence(faceness: float, confidence: float) -> float:
+    """Either judge's certainty can make up for some of the other's doubt."""
+    return faceness + 0.5 * math.log((confidence + 1e-3) / (1.01 - confidence))
+
+
+def overlap(first: Place, second: Place) -> bool:
+    """Whether two places are one face, or one is a part of the other."""
+    return abs(first[0] - second[0]) < _SAME_PLACE * FACE_WIDTH * max(abs(first[1]), abs(second[1]))
+
+
+def is_in_view(view: View, centre: complex, step: complex) -> bool:
+    width = abs(step) * FACE_WIDTH
+    margin = 0.2 * width
+    inside = -margin < centre.real < view.width + margin and -margin < centre.imag < view.height + margin
+    return inside and 0.6 * NARROWEST_FACE < width < 1.5 * (view.width + view.height)

@@ -1,0 +1,93 @@
+"""One face over time: where it is, how far it is trusted, and how it is known again."""
+
+import math
+
+import numpy as np
+
+from tracker.calibration import Calibration
+from tracker.finding import LEAST_CONFIDENCE, SURE_CONFIDENCE, Candidate, Finder, evidence, is_in_view
+from tracker.model import Model
+from tracker.vision import describe
+from tracker.vision.cascade import FACE_WIDTH
+from tracker.vision.patch_fitter import Place
+from tracker.vision.view import View
+
+NEAR = 1.2  # face widths
+
+_LEAST_FACENESS, _MOST_FACENESS, _LEAST_EVIDENCE = -2.0, 2.0, -3.0  # logits
+_ALIKE = 0.8
+
+
+class Track:
+    """`description` is laid out as `vision.describe` says. Times are seconds on the tracker's clock."""
+
+    def __init__(self, model: Model, id: int) -> None:
+        self._model, self.id = model, id
+        self.description = np.zeros(describe.DESCRIPTION_SIZE, np.float32)
+        self.shape = self.description[describe.LANDMARKS :].view(np.complex64)
+        self.readings, self._recall = model.fitter.new_readings(), model.fitter.new_recall()
+        self.place: Place = 0j, 1 + 0j
+        self._velocity = 0j  # pixels a second
+        self._confidence = self.faceness = 0.0  # the latter is a running mean of the verifier's logits
+        self._looks, self._size = np.zeros(0, np.float32), 1.0  # when it was last seen clearly and alone
+        self.last_seen = self.last_described = -math.inf
+        self.learning_since = math.inf  # of its rest; infinite to start afresh
+        self.memory = describe.new_memory()
+        self.calibration: Calibration | None = None  # the one that `memory` holds
+        self.own_memory: np.ndarray | None = None  # of the filter, for a user's own points
+
+    @property
+    def width(self) -> float:
+        return abs(self.place[1]) * FACE_WIDTH
+
+    @property
+    def confidence(self) -> float:
+        """The fitter's, lowered while the verifier has doubts."""
+        doubt = (_MOST_FACENESS - self.faceness) / (_MOST_FACENESS - _LEAST_FACENESS + 1)
+        return self._confidence * math.sqrt(1 - doubt) if doubt < 1 else 0.0
+
+    def take_up(self, found: Candidate, finder: Finder, now: float) -> None:
+        """Go on from the fit that `finder` has just confirmed."""
+        self.shape[:], self.readings[:], self._recall[:] = finder.shape, finder.readings, 0
+        self._confidence, self.place, self._velocity, self.last_seen = found.confidence, found.place, 0j, now
+        self.faceness = min(max(found.faceness, _LEAST_FACENESS), _MOST_FACENESS)
+        if not len(self._looks):
+            self._looks, self._size = found.looks, abs(found.place[1])
+
+    def follow(self, view: View, now: float) -> bool:
+        """Fit the next frame, and return whether the face is still there."""
+        start = self._expected(now), self.place[1]
+        confidence, centre, step = self._model.fitter.follow(view, start, self.shape, self.readings, self._recall)
+        if confidence < LEAST_CONFIDENCE or not is_in_view(view, centre, step):
+            return False
+        if confidence < SURE_CONFIDENCE or self.faceness < 0:
+            faceness = self._verify(view, (centre, step))[0]
+            if self.faceness < _LEAST_FACENESS or evidence(faceness, confidence) < _LEAST_EVIDENCE:
+                return False
+        # Half of the last move is expected again: a jump must not throw the next start far off.
+        self._velocity = (centre - self.place[0]) * (0.5 / (now - self.last_seen))
+        self._confidence, self.place, self.last_seen = confidence, (centre, step), now
+        return True
+
+    def check(self, view: View, is_alone: bool) -> None:
+        """Ask the verifier, however sure the fit, and remember the face's looks."""
+        looks = self._verify(view, self.place)[1]
+        if is_alone and self.faceness > 0:
+            self._looks, self._size = looks, abs(self.place[1])
+
+    def likeness(self, place: Place, looks: np.ndarray) -> float:
+        """Return up to 1 for a face with the same looks and size."""
+        return float(self._looks @ looks) - 2 * math.log(abs(place[1]) / self._size) ** 2
+
+    def claim_on(self, found: Candidate, now: float) -> float:
+        """Return a positive number if this lost face may be the one found. Close by, it need not look alike."""
+        off = min(abs(found.place[0] - centre) for centre in (self.place[0], self._expected(now))) / self.width
+        return self.likeness(found.place, found.looks) - _ALIKE + 1.5 * max(0.0, 1 - off / NEAR)
+
+    def _expected(self, now: float) -> complex:
+        return self.place[0] + self._velocity * min(now - self.last_seen, 0.3)
+
+    def _verify(self, view: View, place: Place) -> tuple[float, np.ndarray]:
+        faceness, looks = self._model.verifier.look(view, place)
+        self.faceness = min((self.faceness + faceness) / 2, _MOST_FACENESS)
+        return faceness, looks
