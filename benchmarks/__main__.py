@@ -19,8 +19,8 @@ from tracker.errors import FacewireError
 
 # Each is a module of benchmarks.sections, whose `run(bench)` yields tables.
 SECTIONS = (
-    "speed", "scaling", "avx2", "daemon", "outputs", "marked", "labels", "pose", "presence", "identity", "eyes",
-    "expression", "steadiness", "robustness",
+    "speed", "scaling", "avx2", "daemon", "outputs", "marked", "labels", "pose", "solids", "presence", "identity",
+    "eyes", "expression", "steadiness", "robustness",
 )  # fmt: skip
 
 _PAGE = ROOT / "docs" / "performance.md"
