@@ -36,8 +36,9 @@ def run(share: float) -> Figures:
         process = psutil.Process(daemon.process.pid)
         _round(daemon, stream, context, port)  # every queue has been full once
         before, first = _usage(process, port), _metrics(port)
-        for _ in tqdm(range(rounds), unit=" rounds", disable=None):
+        for _ in (progress := tqdm(range(rounds), unit=" rounds")):
             _round(daemon, stream, context, port)
+            progress.set_postfix(grown=f"{process.memory_info().rss / 1e6 - before[0]:.2f} MB")
         after, last = _usage(process, port), _metrics(port)
     figures = Figures("Soak")
     for name, counter in (("Frames", "frames_tracked"), ("Faces lost", "face_losses"), ("Reconnects", "reconnects")):
@@ -50,10 +51,10 @@ def run(share: float) -> Figures:
 
 def _scenes() -> list[bytes]:
     """A face, then half of it, then none."""
-    frames = demo_frames(200, (160, 120))
-    for frame in frames[160:180]:
+    frames = demo_frames(420, (160, 120))
+    for frame in frames[400:412]:
         frame[60:] = 70
-    for frame in frames[180:]:
+    for frame in frames[412:]:
         frame[:] = np.tile(frame[:, :20], 8)
     return [to_jpeg(frame) for frame in frames]
 

@@ -45,7 +45,7 @@ def inputs(tmp_path_factory, frames, clip):
         (home / "stills" / name).write_bytes(cv2.imencode(".png", picture)[1])
     (home / "stills/broken.jpg").write_text("not a picture")
     (home / "stills/notes.txt").write_text("notes")
-    (home / "réglages.toml").write_text("max_faces = 2")
+    (home / "réglages.toml").write_text("smoothing = 0.5")
     return home
 
 
@@ -76,7 +76,7 @@ def test_every_frame_is_written_in_input_order(tracked):
 
 
 def test_the_command_agrees_with_the_python_call_on_colour_frames(tracked, clip):
-    tracker, capture = Tracker(max_faces=2), cv2.VideoCapture(str(clip))
+    tracker, capture = Tracker(smoothing=0.5), cv2.VideoCapture(str(clip))
     for message in json_lines(tracked.stdout)[:30]:
         face = tracker.process(capture.read()[1], message["time_ns"] / 1e9).faces[0]
         assert np.abs(face.landmarks - message["faces"][0]["landmarks"]).mean() < 0.3
