@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from importlib.util import find_spec
 
 import click
 from tqdm import tqdm
@@ -31,6 +32,9 @@ def command(lab: Lab, chosen: tuple[str, ...], refine: tuple[str, ...], trials: 
     from facewire_lab.trials import Fold, Score, draw_curves
     from facewire_train.fitting import methods
 
+    if not chosen and not find_spec("torch"):
+        click.echo("Leaving out patch, which needs PyTorch: pip install 'facewire[train]'", err=True)
+        chosen = tuple(method for method in METHODS if method != "patch")
     scores: dict[str, Score] = defaultdict(Score)
     splits = split_by_person(load_imm(lab.folder("imm")))
     for training, tested in tqdm(splits[: 1 if lab.quick else None], "Folds", leave=False, disable=None):

@@ -66,7 +66,7 @@ def test_unusable_marks_are_explained(tmp_path, count, change, message):
         write_points(tmp_path / f"{index}.pts", change(points))
     with pytest.raises(BadInput, match=message):
         invoke(train, tmp_path, "-o", tmp_path / "m.fwm")
-    with pytest.raises(BadInput, match=r"not a \.fwm file"):
+    with pytest.raises(BadInput, match="name of a picture or its marks"):
         invoke(train, tmp_path, "-o", tmp_path / "0.pts")
 
 

@@ -1,6 +1,7 @@
 import copy
 from dataclasses import replace
 from functools import cache
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from facewire_train.fitting.build import face_model
 from facewire_train.fitting.cascade import Cascade, Regression
 from facewire_train.fitting.runtime import GuidedFitter, load_fitter, to_section
 from facewire_train.linear import rms_error
+from tests.conftest import require
 from tests.fitters.conftest import cartoon
 from tracker.errors import BadInput
 from tracker.modelfile import checking, read_model, write_model
@@ -37,7 +39,7 @@ def stored(cascade, lessons):
 
 
 def test_the_command_offers_every_method():
-    assert set(command.METHODS) >= set(THESIS_METHODS)
+    assert set(command.METHODS) == {*THESIS_METHODS, "patch"}
     assert tuple(methods.BASELINES) == command.BASELINES
 
 
@@ -51,6 +53,15 @@ def test_each_method_fits_unseen_faces_the_same_after_storing(trained, lessons, 
     for frame in (np.zeros((1, 1), np.uint8), np.full((40, 50, 3), 255, np.uint8)):
         for guide in (np.zeros((70, 2)), np.random.default_rng(0).normal(0, 300, (70, 2)), np.full((70, 2), 1e9)):
             assert np.isfinite(loaded.fit(frame, guide)).all()
+
+
+def test_the_shipped_design_trains_on_any_points(lessons, tmp_path):
+    require(find_spec("torch"), "PyTorch")
+    from facewire_train.fitting.patch_training import train_patch_network
+
+    space = lessons[1].space
+    write_model(tmp_path / "m.fwm", stored(Cascade(space, [train_patch_network(space, *lessons, 40)]), lessons))
+    assert mean_error(load_fitter(read_model(tmp_path / "m.fwm")).cascade, lessons[1]) < 6
 
 
 def test_a_baseline_refines_a_rough_fit(trained, lessons):

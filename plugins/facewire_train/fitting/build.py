@@ -24,7 +24,7 @@ from tracker.errors import BadInput
 from tracker.modelfile import Section
 from tracker.pipeline import Tracker
 
-MIN_PICTURES, MAX_PICTURES = 3, 20_000
+MIN_PICTURES, MAX_PICTURES = 3, 10_000
 MIN_POINTS = 6
 
 _GUIDED_STRENGTH = 0.3  # of the thesis's perturbations, on top of the errors that placing really makes

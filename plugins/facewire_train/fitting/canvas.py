@@ -32,9 +32,14 @@ def cut_canvas(picture: np.ndarray, shape: np.ndarray, home: np.ndarray) -> tupl
     shift -= complex(left, top)
     while abs(factor) >= 2 and max(part.shape) > 1:
         part, factor, shift = cv2.pyrDown(part), factor / 2, shift / 2
+    return resampled(part, factor, shift, SIDE), to_picture
+
+
+def resampled(image: np.ndarray, factor: complex, shift: complex, side: int) -> np.ndarray:
+    """Return the square whose pixel z shows the image at factor * z + shift."""
     matrix = np.array([[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(part, matrix, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REPLICATE), to_picture
+    return cv2.warpAffine(image, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _covering(positions: list[float], length: int) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """The one fitting loop (the thesis's Algorithm 4)."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,8 +15,9 @@ from facewire_train.linear import apply_similarity
 
 
 class Stage(Part):
+    @abstractmethod
     def advance(self, space: ShapeSpace, batch: Batch) -> Batch:
-        raise NotImplementedError
+        """Return the fits after this stage."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import click
 from tracker.errors import BadInput
 
 BASELINES = ("fj", "poic", "sic", "nic", "ric")
-METHODS = (*BASELINES, "atlid", "cotlid", "hfbid", "kernel", "rid", "biid", "rbiid", "gradient")
+METHODS = (*BASELINES, "atlid", "cotlid", "hfbid", "kernel", "rid", "biid", "rbiid", "gradient", "patch")
 
 
 @click.command()
@@ -26,12 +26,14 @@ METHODS = (*BASELINES, "atlid", "cotlid", "hfbid", "kernel", "rid", "biid", "rbi
 @click.option("--quick", is_flag=True, help="Train a rougher model in seconds.")
 def command(folder: Path, output: Path, method: str, refine: str | None, name: str | None, quick: bool) -> None:
     """Train a model of your own points, from pictures with .pts or .asf files."""
+    from facewire_train.annotations import SUFFIXES
     from facewire_train.fitting.build import build_model
+    from tracker.capture.pictures import is_picture
     from tracker.modelfile import write_model
 
     if not os.access(output.parent, os.W_OK) or not output.parent.is_dir():
         raise BadInput(f"cannot write in the folder {output.parent}; create it, or choose another --output")
-    if output.exists() and output.suffix != ".fwm":
-        raise BadInput(f"{output} exists and is not a .fwm file; choose another --output")
+    if output.suffix.lower() in SUFFIXES or is_picture(output):
+        raise BadInput(f"{output} is the name of a picture or its marks; give --output a name that ends in .fwm")
     write_model(output, build_model(folder, name or output.stem, method, refine=refine, quick=quick))
     click.echo(f"Wrote {output}. Try it with: facewire run --model {output} --preview")

@@ -1,5 +1,6 @@
 """What a regressor sees of the picture under the current shape."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
 
@@ -31,9 +32,9 @@ class Batch(NamedTuple):
 
 
 class Features(Part):
+    @abstractmethod
     def extract(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """Return (fits, features) float32, and the memory for the next stage."""
-        raise NotImplementedError
 
     def for_training(self) -> "Features":
         """Return features that are the same on clean pictures, and may be cheaper."""
@@ -44,9 +45,8 @@ class Features(Part):
 class Texture(Features):
     """The picture warped onto a grid, at zero mean and unit variance (the thesis's equation 4.4)."""
 
-    vertices: Annotated[
-        np.ndarray, Axes("vertices", "points", dtype=np.float64)
-    ]  # each vertex as a mix of the shape's points
+    # Each vertex as a mix of the shape's points.
+    vertices: Annotated[np.ndarray, Axes("vertices", "points", dtype=np.float64)]
     corners: Annotated[np.ndarray, Axes("pixels", 3, dtype=np.int32)]  # each pixel's vertices
     weights: Annotated[np.ndarray, Axes("pixels", 3)]
     cells: Annotated[np.ndarray, Axes("pixels", 2, dtype=np.int32)]  # each pixel's column and row
@@ -151,6 +151,11 @@ class Gradients(Features):
         histograms = _histograms(batch.pyramid[self.level], batch.which, centres, steps, _POOLING)
         parameters = (batch.parameters * self.parameter_gains).astype(np.float32)
         return np.concatenate([histograms.reshape(len(steps), -1), parameters], axis=1), batch.memory
+
+
+def spread_points(count: int, most: int) -> np.ndarray:
+    """Return the indices of at most `most` of a shape's points, evenly through its list."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def _pooling() -> np.ndarray:

@@ -3,6 +3,7 @@
 Each stage is one level of a pyramid, and iterates until its shape settles.
 """
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
@@ -64,9 +65,9 @@ class Descent(Stage):
     def first_memory(self, batch: Batch) -> np.ndarray:
         return np.zeros((len(batch.which), len(self.appearance.modes)), np.float32)
 
+    @abstractmethod
     def iterate(self, space: ShapeSpace, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """Return the next parameters and memory."""
-        raise NotImplementedError
 
     def advance(self, space: ShapeSpace, batch: Batch) -> Batch:
         settled = _SETTLED * FACE_WIDTH / self.appearance.width
@@ -140,12 +141,10 @@ class FixedJacobian(Descent):
 class InverseCompositional(Descent):
     """Finds the small warp that takes the model to the picture, and composes its inverse with the current warp."""
 
-    motions: Annotated[
-        np.ndarray, Axes("parameters", "points", 2)
-    ]  # how each parameter moves the mean shape, in its own units
-    slopes: Annotated[
-        np.ndarray, Axes("points", 2, "points")
-    ]  # gives the warp's derivative at each point from the shape
+    # How each parameter moves the mean shape, in its own units.
+    motions: Annotated[np.ndarray, Axes("parameters", "points", 2)]
+    # Gives the warp's derivative at each point from the shape.
+    slopes: Annotated[np.ndarray, Axes("points", 2, "points")]
     pixels_per_unit: float
 
     @classmethod
@@ -161,9 +160,9 @@ class InverseCompositional(Descent):
         slopes = (slopes + 1e-4 * np.linalg.pinv(space.mean)) / (areas + 1e-4)[:, None, None]
         return cls(appearance, space.basis(), slopes, float(appearance.width / np.ptp(space.mean, axis=0).max()))
 
+    @abstractmethod
     def system(self, residuals: np.ndarray, coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each fit's Hessian and gradient for the small warp. Its appearance `coordinates` may be updated."""
-        raise NotImplementedError
 
     def iterate(self, space: ShapeSpace, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         coordinates = batch.memory.copy()

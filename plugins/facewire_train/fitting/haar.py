@@ -26,9 +26,8 @@ _PARTS = np.array([[0, 0, 3, 6], [0, 0, 6, 3], [2, 0, 4, 6], [0, 2, 6, 4], [2, 2
 @dataclass(frozen=True, eq=False)
 class Haar(Features):
     texture: Texture
-    places: Annotated[
-        np.ndarray, Axes(2, "pixels", 2, dtype=np.int32)
-    ]  # of each pixel, in the upright and diagonal layouts
+    # Of each pixel, in the upright and diagonal layouts.
+    places: Annotated[np.ndarray, Axes(2, "pixels", 2, dtype=np.int32)]
     layouts: Annotated[np.ndarray, Axes("features", dtype=np.int32)]
     boxes: Annotated[np.ndarray, Axes("features", 2, 4, dtype=np.int32)]  # window and part: left, top, right, bottom
     weights: Annotated[np.ndarray, Axes("features", 2)]  # one over each box's number of pixels

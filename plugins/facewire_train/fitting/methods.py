@@ -9,7 +9,7 @@ import numpy as np
 from facewire_train.fitting import generative, solvers
 from facewire_train.fitting.cascade import Cascade, Stage, begin
 from facewire_train.fitting.examples import Examples
-from facewire_train.fitting.features import Features, Gradients, Texture
+from facewire_train.fitting.features import Features, Gradients, Texture, spread_points
 from facewire_train.fitting.haar import Haar, boost
 from facewire_train.fitting.models import POSE, ShapeSpace
 from facewire_train.fitting.subspace import RobustSubspace, Subspace
@@ -18,6 +18,7 @@ from facewire_train.fitting.training import Lesson, Perturbation, Solver, train_
 _MARGIN = 0.06  # how far textures reach past the hull, as a share of the face's width
 _FOREGROUND_SHARE = 0.99
 _BLENDS = 1200  # less one for each picture
+_PATCH_STEPS = 700
 _HAAR_POOL = 1500
 _GRADIENT_PATCHES = 70
 _PYRAMID_WIDTHS = (16, 32, 64)
@@ -53,8 +54,7 @@ def robust(lesson: Lesson, width: float, texture: Callable[[Lesson, float], Text
 
 def gradients(lesson: Lesson, span: float) -> Gradients:
     space = lesson.space
-    count = min(len(space.mean), _GRADIENT_PATCHES // 2 if span > 0.3 else _GRADIENT_PATCHES)
-    points = np.linspace(0, len(space.mean) - 1, count).round().astype(int)
+    points = spread_points(len(space.mean), _GRADIENT_PATCHES // 2 if span > 0.3 else _GRADIENT_PATCHES)
     return Gradients.around(space.mean, points, np.r_[np.zeros(POSE), 1 / space.model.deviations], span)
 
 
@@ -82,7 +82,9 @@ RECIPES = {
     "rid": Recipe(robust, _SMALL_WIDTHS, _SVR, shape_variance=0.95),
     "biid": Recipe(foreground_pixels, _WIDTHS, _SVR, shape_variance=0.95),
     "rbiid": Recipe(partial(robust, texture=foreground_pixels), _SMALL_WIDTHS, _SVR, shape_variance=0.95),
-    "gradient": Recipe(gradients, (0.5, 0.35, 0.2, 0.14), partial(solvers.least_squares, penalty=5), 4000, 0.999),
+    "gradient": Recipe(
+        gradients, (0.5, 0.35, 0.22, 0.16, 0.12), partial(solvers.least_squares, penalty=3), 10_000, 0.999
+    ),
 }
 
 BASELINES: dict[str, type[generative.FixedJacobian] | type[generative.InverseCompositional]] = {
@@ -111,6 +113,11 @@ def train(method: str, examples: Examples, perturb: Perturbation, *, quick: bool
     if method in BASELINES:
         space = ShapeSpace.learn(shapes, 0.95)
         return Cascade(space, _descents(method, space, examples, _PYRAMID_WIDTHS))
+    if method == "patch":
+        from facewire_train.fitting.patch_training import train_patch_network
+
+        space = ShapeSpace.learn(shapes, 0.999)
+        return Cascade(space, [train_patch_network(space, examples, perturb, _PATCH_STEPS // (8 if quick else 1))])
     recipe = RECIPES[method]
     space = ShapeSpace.learn(shapes, recipe.shape_variance)
     scales = recipe.scales[:: 2 if quick else 1]

@@ -1,6 +1,8 @@
 """Storing the parts of a fitter. A part is a frozen dataclass of arrays, numbers and other parts."""
 
+from abc import ABC
 from dataclasses import dataclass, fields
+from inspect import isabstract
 from typing import Any, ClassVar, TypeVar, get_args
 
 import numpy as np
@@ -28,7 +30,7 @@ def within(values: np.ndarray | int, stop: np.ndarray | int) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class Part(ABC):  # noqa: B024 (its families have the abstract methods)
     """Checks and converts its fields, whether it is trained or loaded, so that kernels can trust them."""
 
     _kinds: ClassVar[dict[str, type["Part"]]] = {}
@@ -49,7 +51,7 @@ class Part:
             object.__setattr__(self, entry.name, array)
         self.check()
 
-    def check(self) -> None:
+    def check(self) -> None:  # noqa: B027 (most parts have nothing more to check)
         """Raise ValueError for any index or count that is out of bounds."""
 
     def to_section(self) -> Section:
@@ -60,7 +62,7 @@ class Part:
     @classmethod
     def from_section(cls: type[Kind], section: Section) -> Kind:
         kind = Part._kinds.get(section["part"])
-        if kind is None or not issubclass(kind, cls):
+        if kind is None or isabstract(kind) or not issubclass(kind, cls):
             raise ValueError(f"{section['part']!r} is not a kind of {cls.__name__}")
         values = {entry.name: section[entry.name] for entry in fields(kind)}
         for entry in fields(kind):

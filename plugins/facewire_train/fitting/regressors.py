@@ -1,5 +1,6 @@
 """Functions from features to parameter updates."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,9 +10,9 @@ from facewire_train.fitting.parts import Axes, Part
 
 
 class Regressor(Part):
+    @abstractmethod
     def predict(self, features: np.ndarray) -> np.ndarray:
         """Return (fits, parameters) updates for (fits, features) float32."""
-        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facewire_train.fitting import generative, haar, subspace  # noqa: F401 (defining a part makes it loadable)
+from facewire_train.fitting import generative, haar, patch, subspace  # noqa: F401 (defining a part makes it loadable)
 from facewire_train.fitting.canvas import SIDE, build_pyramid, centred_on_canvas
 from facewire_train.fitting.cascade import Cascade, Stage, begin, run
 from facewire_train.fitting.models import FaceModel, ShapeSpace
