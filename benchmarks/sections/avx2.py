@@ -35,7 +35,7 @@ def run(bench: Bench) -> Iterator[Table]:
 
     figures = Figures("Limited to AVX2")
     figures.add("Median, ms", avx2.median, digits=3)
-    figures.add("Over the unlimited time", avx2.median / native.median)
+    figures.add("Over the unlimited time", avx2.cpu_median / native.cpu_median)
     for timing in peer:
         figures.add("Times faster than Face Landmarker, which is not limited", speed_up(avx2, timing), digits=1)
     for name, unit in (("points", "a point, pixels"), ("angles", "an angle, °"), ("weights", "a weight")):

@@ -14,6 +14,7 @@ from benchmarks.timing import Contender, Timing, time_calls, time_engines, timin
 from facewire_train.demo import render
 
 _FRAMES = 12  # played to and fro; a 4K frame takes 25 MB
+_CELL = 240  # pixels for each head of a crowd
 _HD, _UHD = (1920, 1080), (3840, 2160)
 
 
@@ -33,10 +34,10 @@ def run(bench: Bench) -> Iterator[Table]:
     contenders = [Contender(OURS, webcam), Contender(OURS, _padded(webcam, _UHD))]
     contenders += [Contender(OURS, _crowd(bench, side), side**2) for side in (1, 2, 4)]
     vga, uhd, *crowds = time_calls(bench, contenders, calls=100, turns=5, warm_up=90)
-    figures = Figures("Scaling")
-    figures.add("4K over 640 × 480, the same face", uhd.median / vga.median, Target("≤", 1.3))
+    figures = Figures("Ratios of median CPU time")
+    figures.add("4K over 640 × 480, the same face", uhd.cpu_median / vga.cpu_median, Target("≤", 1.3))
     for count, crowd in zip((4, 16), crowds[1:], strict=True):
-        figures.add(f"{count} faces over one", crowd.median / crowds[0].median, Target("≤", count))
+        figures.add(f"{count} faces over one", crowd.cpu_median / crowds[0].cpu_median, Target("≤", count))
         figures.add(f"Faces found of {count}", crowd.faces, Target("≥", count), 1)
     figures.add("Faces found in 4K", uhd.faces, Target("≥", 1), 1)
     yield figures
@@ -59,7 +60,7 @@ def _scenes(bench: Bench) -> Iterator[tuple[str, list[np.ndarray], int]]:
         yield f"{size[0]} × {size[1]}, face fills it", _padded(close_up, size), 1
     yield "640 × 480, no face", with_noise([render([], VGA)[0]] * _FRAMES, 2), 1
     for side in (1, 2, 4):
-        yield f"960 × 960, faces: {side**2}", _crowd(bench, side), side**2
+        yield f"{_CELL * side} × {_CELL * side}, faces: {side**2}", _crowd(bench, side), side**2
     if bench.extra:
         yield "1280 × 720, a filmed group", load_clip(bench.extra_path("clips/video03.mp4"), count=40).frames, 4
 
@@ -73,9 +74,9 @@ def _padded(frames: list[np.ndarray], size: tuple[int, int]) -> list[np.ndarray]
 def _crowd(bench: Bench, side: int) -> list[np.ndarray]:
     """A square of `side` × `side` talking heads, each 115 pixels wide."""
     heads = [Head(path, 115, _FRAMES) for path in speech_clips(bench)[: side**2]]
-    frames = [np.full((960, 960, 3), 150, np.uint8) for _ in range(_FRAMES)]
+    frames = [np.full((_CELL * side, _CELL * side, 3), 150, np.uint8) for _ in range(_FRAMES)]
     for index, cell in enumerate(np.ndindex(side, side)):
-        x, y = 480 + 236 * (np.array(cell) - (side - 1) / 2)
+        x, y = _CELL * (np.array(cell) + 0.5)
         for at, frame in enumerate(frames):
             heads[index % len(heads)].paste(frame, (x, y), at)
     return frames
@@ -93,11 +94,19 @@ def _plot(rows: dict[str, dict[str, Timing]], path: Path) -> None:
         axes.plot(
             [timings[engine].cpu_mean for timings in rows.values()], list(rows), marker, color=colour, label=engine
         )
+    short = [
+        (timing.cpu_mean, scene)
+        for scene, timings in rows.items()
+        for timing in timings.values()
+        if timing.faces < 0.9 * max(other.faces for other in timings.values())
+    ]
+    if short:
+        axes.plot(*zip(*short, strict=True), "kx", markersize=10, label="found fewer faces")
     axes.set(xscale="log", xlabel="Mean CPU time a frame on one core, ms (log scale; less is better)")
     axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
     axes.invert_yaxis()
     axes.grid(alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)
     path.parent.mkdir(exist_ok=True)
     figure.savefig(path, dpi=110)
