@@ -4,19 +4,18 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from facewire_lab.correspondence.settings import IMM_SETTINGS
 from facewire_lab.experiment import Lab, Row
 from facewire_train.linear import apply_similarity, fit_similarity
 
 _COLOURS = {"none": "grey", "flow": "tab:orange", "pairwise": "tab:blue", "groupwise": "tab:green"}
 
 
-def draw_errors(lab: Lab, rows: Sequence[Row]) -> None:
-    with lab.plot("correspondence-errors", columns=3) as panels:
-        for axes, setting in zip(panels, ("person", "pose", "generic"), strict=True):
+def draw_errors(lab: Lab, start: str, rows: Sequence[Row]) -> None:
+    with lab.plot(f"correspondence-from-{start}", columns=3) as panels:
+        for axes, setting in zip(panels, IMM_SETTINGS, strict=True):
             for row in (row for row in rows if row["setting"] == setting):
-                style = "-" if row["start"] == "box" else "--"
-                name = f"{row['method']}, from the {row['start']}"
-                axes.ecdf(row["errors"], color=_COLOURS[row["method"]], linestyle=style, label=name)
+                axes.ecdf(row["errors"], color=_COLOURS[row["method"]], label=row["method"])
             axes.set(title=setting, xlim=(0, 25), xlabel="RMS error (px)", ylabel="share of pictures")
         panels[1].legend(fontsize="small", loc="lower right")
 

@@ -12,6 +12,7 @@ from facewire_train.correspondence.starts import between_boxes
 from facewire_train.demo import DEMO_SECONDS, demo_act, render
 from tracker.errors import BadInput
 
+IMM_SETTINGS = ("person", "pose", "generic")
 RELIT_VIEW = 5
 BOX_DEVIATION = 0.04  # of a box's place and size, as a share of its size
 

@@ -11,7 +11,15 @@ from scipy.stats import spearmanr
 from tqdm import tqdm
 
 from facewire_lab.correspondence import plots
-from facewire_lab.correspondence.settings import RELIT_VIEW, Group, Picture, from_rough_box, make_settings, thinned
+from facewire_lab.correspondence.settings import (
+    IMM_SETTINGS,
+    RELIT_VIEW,
+    Group,
+    Picture,
+    from_rough_box,
+    make_settings,
+    thinned,
+)
 from facewire_lab.experiment import Lab, Row
 from facewire_lab.imm import load_imm
 from facewire_train.annotations import Contour
@@ -24,6 +32,7 @@ from facewire_train.linear import apply_similarity, fit_similarity, rms_error
 from facewire_train.marked import find_marks
 from facewire_train.warp import sample
 from tracker.pipeline import Tracker
+from tracker.scheme import CONTOURS
 
 THESIS = Recipe(
     deforms_appearance=True,
@@ -81,58 +90,61 @@ class Outcome:
         }
 
 
-def run(lab: Lab) -> list[Row]:
+def run(lab: Lab, parts: Sequence[str]) -> list[Row]:
     photos = load_imm(lab.folder("imm"))
     settings = make_settings(photos, lab.quick)
     imm_lines = contours_of(find_marks([photos[0].path])[photos[0].path], len(photos[0].points))
-    tracker = Tracker()
+    lines = dict.fromkeys(IMM_SETTINGS, imm_lines) | {"puppet": list(CONTOURS)}
     rows: list[Row] = []
-    outcomes = {}
-    for name, groups in settings.items():
-        lines = contours_of(None, len(groups[0].template.marks)) if name == "puppet" else imm_lines
-        outcomes[name] = _compare(groups, tracker, name)
-        for (start, method), outcome in outcomes[name].items():
-            rows.append({"method": method, "setting": name, "start": start, **outcome.scores(lines)})
-    for name in ("person", "pose", "generic"):
-        for (start, variant), outcome in _vary(thinned(settings[name], 8 if lab.quick else 60), name).items():
-            heading = {"method": "pairwise", "variant": variant, "setting": name, "start": start}
-            rows.append(heading | outcome.scores(imm_lines))
-    rows += _marking_noise(settings["person"], outcomes["person"])
-    convergence = list(_follow_em(settings["person"][0]))
-
-    plots.draw_errors(lab, [row for row in rows if "errors" in row and "variant" not in row])
-    found = {name: outcomes[name]["box", "groupwise"] for name in ("person", "pose", "generic")}
-    plots.draw_spread(lab, {name: (np.array(outcome.marks), outcome.truth) for name, outcome in found.items()})
-    plots.draw_convergence(lab, convergence)
-    return rows + convergence
-
-
-def _compare(groups: Sequence[Group], tracker: Tracker, name: str) -> dict[tuple[str, str], Outcome]:
-    """Return the outcomes by start and method. A method's time includes that of the shapes it begins with."""
-    outcomes: dict[tuple[str, str], Outcome] = defaultdict(Outcome)
-    for first, others in tqdm(groups, desc=name, disable=None, leave=False):
-        template = Template(first.grey, first.marks)
-        boxed = [from_rough_box(first, other) for other in others]
-        source, faces = find_face(tracker, first.grey), [find_face(tracker, other.grey) for other in others]
-        tracked = [
-            box if source is None or face is None else between_faces(first.marks, source, face)
-            for box, face in zip(boxed, faces, strict=True)
+    for start in (part for part in ("box", "tracker") if part in parts):
+        tracker = Tracker() if start == "tracker" else None
+        outcomes = {name: _compare(groups, tracker, f"{name}, from the {start}") for name, groups in settings.items()}
+        scored = [
+            {"method": method, "setting": name, "start": start, **outcome.scores(lines[name])}
+            for name in settings
+            for method, outcome in outcomes[name].items()
         ]
-        for start, guesses in (("box", boxed), ("tracker", tracked)):
-            began = time.process_time()
-            views = [template.look(other.grey, guess) for other, guess in zip(others, guesses, strict=True)]
-            looked = time.process_time()
-            pairs = learn_pairs(template, views, trusts_start=start == "tracker")
-            paired = time.process_time()
-            together = refine_together(template, views, pairs)
-            grouped = time.process_time()
-            results = {"none": ([view.start for view in views], looked - began)}
-            if start == "box":
-                flowed = [optical_flow(template, view) for view in views]
-                results["flow"] = flowed, looked - began + time.process_time() - grouped
-            results |= {"pairwise": (pairs, paired - began), "groupwise": (together, grouped - began)}
-            for method, (shapes, seconds) in results.items():
-                outcomes[start, method].add(template, others, views, shapes, seconds)
+        rows += scored
+        plots.draw_errors(lab, start, scored)
+        if start == "box":
+            rows += _marking_noise(settings["person"], outcomes["person"])
+            found = {name: outcomes[name]["groupwise"] for name in IMM_SETTINGS}
+            plots.draw_spread(lab, {name: (np.array(one.marks), one.truth) for name, one in found.items()})
+    if "thesis" in parts:
+        for name in IMM_SETTINGS:
+            for (start, variant), outcome in _vary(thinned(settings[name], 8 if lab.quick else 50), name).items():
+                heading = {"method": "pairwise", "variant": variant, "setting": name, "start": start}
+                rows.append(heading | outcome.scores(imm_lines))
+        convergence = list(_follow_em(settings["person"][0]))
+        plots.draw_convergence(lab, convergence)
+        rows += convergence
+    return rows
+
+
+def _compare(groups: Sequence[Group], tracker: Tracker | None, title: str) -> dict[str, Outcome]:
+    """Return each method's outcome. Its time includes that of the shapes it begins with."""
+    outcomes: dict[str, Outcome] = defaultdict(Outcome)
+    for first, others in tqdm(groups, desc=title, disable=None, leave=False):
+        template = Template(first.grey, first.marks)
+        guesses = [from_rough_box(first, other) for other in others]
+        if tracker and (source := find_face(tracker, first.grey)) is not None:
+            for index, other in enumerate(others):
+                if (face := find_face(tracker, other.grey)) is not None:
+                    guesses[index] = between_faces(first.marks, source, face)
+        began = time.process_time()
+        views = [template.look(other.grey, guess) for other, guess in zip(others, guesses, strict=True)]
+        looked = time.process_time()
+        pairs = learn_pairs(template, views, trusts_start=tracker is not None)
+        paired = time.process_time()
+        together = refine_together(template, views, pairs)
+        grouped = time.process_time()
+        results = {"none": ([view.start for view in views], looked - began)}
+        if not tracker:
+            flowed = [optical_flow(template, view) for view in views]
+            results["flow"] = flowed, looked - began + time.process_time() - grouped
+        results |= {"pairwise": (pairs, paired - began), "groupwise": (together, grouped - began)}
+        for method, (shapes, seconds) in results.items():
+            outcomes[method].add(template, others, views, shapes, seconds)
     return outcomes
 
 
@@ -173,9 +185,9 @@ def line_error(shapes: np.ndarray, truth: np.ndarray, contours: Sequence[Contour
     return np.sqrt(squares.mean(axis=-1))
 
 
-def _marking_noise(groups: Sequence[Group], outcomes: dict[tuple[str, str], Outcome]) -> list[Row]:
+def _marking_noise(groups: Sequence[Group], outcomes: dict[str, Outcome]) -> list[Row]:
     """Between views 1 and 5 little but the light changes, so these show how far two markings of one face differ."""
-    learned, flowed = outcomes["box", "pairwise"], outcomes["box", "flow"]
+    learned, flowed = outcomes["pairwise"], outcomes["flow"]
     relit = [picture.view == RELIT_VIEW for picture in learned.pictures]
     firsts = np.array([first.marks for first, others in groups for _ in others])
     fitted = apply_similarity(fit_similarity(firsts, learned.truth), firsts)
@@ -199,7 +211,7 @@ def _follow_em(group: Group) -> Iterator[Row]:
     linearisation = problem.linearise(deformation)
     for first in (0.01, 0.1, 1.0, 10.0):
         steps = [hyperparameters._replace(precision=first, stiffness=np.ones(3))]
-        for _ in range(100):
+        for _ in range(300):
             steps.append(em_step(linearisation, steps[-1], from_residuals=False))
         values = np.array([[step.precision, *(step.precision * step.stiffness)] for step in steps])
         ends = dict(zip(("tau", "alpha", "beta", "gamma"), values[-1], strict=True))

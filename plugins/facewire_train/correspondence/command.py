@@ -13,8 +13,7 @@ _SHOWN = 10
 @click.option(
     "--method",
     type=click.Choice(["groupwise", "pairwise"], case_sensitive=False),
-    default="groupwise",
-    show_default=True,
+    show_default="pairwise from the tracker, otherwise groupwise",
     help="Match each picture to PICTURE alone, or then refine them all together.",
 )
 @click.option(
@@ -24,7 +23,7 @@ _SHOWN = 10
     show_default=True,
     help="The first guess: the tracker's points, only its box, or the same place in each picture (needs no face).",
 )
-def command(picture: Path, folder: Path, method: str, start: str) -> None:
+def command(picture: Path, folder: Path, method: str | None, start: str) -> None:
     """Learn where PICTURE's marks lie in the other pictures of FOLDER.
 
     PICTURE needs a .pts or .asf file of the same name. Each picture without one gets a .pts file; none is replaced.
@@ -32,7 +31,8 @@ def command(picture: Path, folder: Path, method: str, start: str) -> None:
     """
     from facewire_train.correspondence.marking import mark_folder
 
-    doubts, left_out = mark_folder(picture, folder, groupwise=method == "groupwise", start=start)
+    groupwise = method == "groupwise" if method else start != "tracker"
+    doubts, left_out = mark_folder(picture, folder, groupwise=groupwise, start=start)
     if not doubts:
         click.echo(f"Every picture in {click.format_filename(folder)} has marks; delete a marks file to learn it again")
         return

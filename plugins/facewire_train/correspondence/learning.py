@@ -11,6 +11,8 @@ from facewire_train.correspondence.pairwise import Recipe, learn_pair
 
 GROUP_SIZE = 40  # pictures that are learned together; more cost memory
 
+_FROM_TRACKER = Recipe(anchor=0.1, affine_freedom=0.0, tries_turns=False)
+
 
 class Learned(NamedTuple):
     marks: np.ndarray  # (points, 2) pixels of the picture
@@ -19,8 +21,8 @@ class Learned(NamedTuple):
 
 def learn_pairs(template: Template, views: Sequence[View], *, trusts_start: bool) -> list[np.ndarray]:
     """Return each view's vertices. A start that is trusted is near already, so the coarsest level could only harm."""
-    levels = LEVELS - trusts_start
-    return [learn_pair(template, view, Recipe(), levels=levels, trusts_start=trusts_start) for view in views]
+    recipe, levels = (_FROM_TRACKER, LEVELS - 1) if trusts_start else (Recipe(), LEVELS)
+    return [learn_pair(template, view, recipe, levels=levels) for view in views]
 
 
 def refine_together(template: Template, views: Sequence[View], shapes: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -23,7 +23,7 @@ from facewire_train.correspondence.mesh import (
 )
 
 _ROUNDS = 2  # of Algorithm 2, at each level
-_MAP_STEPS = 6
+_MAP_STEPS = 8
 _SETTLED = 0.03  # pixels of the level
 _RIDGE = 1e-6  # holds a deformation that neither a blank picture nor the prior can see
 # The ε of equation 3.20. The thesis's 0.0001 makes reweighting stall wherever a difference starts at zero.
@@ -44,6 +44,9 @@ class Recipe:
     affine_freedom: float = 0.7  # the share of a deformation's affine part that the prior ignores
     tries_turns: bool = True
     em_steps: int = 3
+    anchor: float = (
+        0.0  # above 0, the prior favours the first guess instead of the template, and ties each vertex to it
+    )
 
 
 class Linearisation(NamedTuple):
@@ -61,16 +64,11 @@ class Hyperparameters(NamedTuple):
     stiffness: np.ndarray  # (fields,): alpha, beta and each gamma, over τ
 
 
-def learn_pair(
-    template: Template, view: View, recipe: Recipe, *, levels: int = LEVELS, trusts_start: bool = False
-) -> np.ndarray:
-    """Return the view's vertices, by Algorithm 2 on each of `levels` pyramid levels.
-
-    The prior favours the template's shape or, with `trusts_start`, the shape of the view's first guess.
-    """
-    rest = view.start if trusts_start else template.vertices
+def learn_pair(template: Template, view: View, recipe: Recipe, *, levels: int = LEVELS) -> np.ndarray:
+    """Return the view's vertices, by Algorithm 2 on each of `levels` pyramid levels."""
+    rest = view.start if recipe.anchor else template.vertices
     problems = [Problem(template, view, level, recipe, rest) for level in template.levels[:levels][::-1]]
-    starts = [view.start, *(_turned(view.start) if recipe.tries_turns and not trusts_start else ())]
+    starts = [view.start, *(_turned(view.start) if recipe.tries_turns else ())]
     trials = [problems[0].solve(*problems[0].first_guess(start)) for start in starts]
     _, first_hyperparameters = problems[0].first_guess(view.start)
     deformation, hyperparameters = min(trials, key=lambda trial: problems[0].cost(trial[0], first_hyperparameters))
@@ -97,6 +95,9 @@ class Problem:
         affine_part = template.differences @ basis @ np.linalg.pinv(basis)
         self._differences = template.differences - recipe.affine_freedom * affine_part
         self._closeness = template.closeness
+        if recipe.anchor:
+            self._differences = np.vstack([self._differences, np.eye(len(rest))])
+            self._closeness = np.r_[self._closeness, np.full(len(rest), recipe.anchor)]
 
     def first_guess(self, start: np.ndarray) -> tuple[np.ndarray, Hyperparameters]:
         channels = self._target.shape[1] if self._recipe.deforms_appearance else 0

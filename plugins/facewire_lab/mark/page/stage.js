@@ -53,12 +53,20 @@ export class Stage {
       if (!this.#drag) this.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), this.#onStage(event));
     };
     svg.addEventListener("wheel", wheel, { passive: false });
+
+    let room = this.#room();
+    new ResizeObserver(() => {
+      const middle = room.map((length, axis) => (length / 2 - this.#origin[axis]) / this.#scale);
+      room = this.#room();
+      this.#centre(middle);
+    }).observe(svg);
   }
 
   /** Show a picture, or with no address none. */
   open(address, size) {
     this.#size = size;
     element("photo").setAttribute("href", address);
+    element("photo").style.display = address ? "" : "none";
     this.#showsWhole = true;
   }
 
