@@ -3,6 +3,8 @@
 import math
 import struct
 from collections.abc import Mapping, Sequence
+from itertools import compress
+from operator import itemgetter
 
 import numpy as np
 
@@ -11,11 +13,10 @@ from tracker.outputs.openseeface_points import EYEBALL_RADIUS, FROM_STANDARD, MI
 from tracker.outputs.output import Output
 from tracker.outputs.settings import OutputSettings
 from tracker.results import Face, Gaze, Pose
-from tracker.scheme import POINT_COUNT
+from tracker.scheme import EXPRESSION_NAMES, POINT_COUNT
 
 _HEADER = struct.Struct("<di2f2fBf4f3f3f")
 _FLOAT = struct.Struct("<f")
-_WEIGHTS = struct.Struct("=56f")
 _FEATURES = struct.Struct("<14f")
 _FIT_ERROR = 1.0  # pixels; we measure none, and receivers only drop frames over 100
 
@@ -29,11 +30,14 @@ class OpenSeeFace(Output):
     def __init__(self, settings: OutputSettings) -> None:
         super().__init__(settings)
         self._rest, offsets = face_model()
+        used = offsets.any(axis=(1, 2))
+        self._used_weights = itemgetter(*compress(EXPRESSION_NAMES, used))
         glances = np.zeros((3, 70, 3))
         glances[:, PUPILS] = EYEBALL_RADIUS * np.eye(3)[:, None]
         # One product with (weights, gaze direction, 1) gives the points. On the wire all three axes are reversed.
-        basis = np.concatenate([offsets, glances, self._rest[None]]) / -MILLIMETRES_A_UNIT
+        basis = np.concatenate([offsets[used], glances, self._rest[None]]) / -MILLIMETRES_A_UNIT
         self._basis = basis.reshape(len(basis), -1).astype("<f4")
+        self._factors = struct.Struct(f"{len(basis)}f")
         self._numbers: dict[int, int] = {}
         self._resting = True
 
@@ -62,7 +66,8 @@ class OpenSeeFace(Output):
         right_open, left_open = 1 + min(0.0, features[1]), 1 + min(0.0, features[0])
         yaw, pitch = math.radians(gaze.yaw), math.radians(gaze.pitch)
         direction = (math.sin(yaw) * math.cos(pitch), -math.sin(pitch), math.cos(yaw) * math.cos(pitch))
-        points = np.frombuffer(_WEIGHTS.pack(*weights.values(), *direction, 1.0), np.float32).dot(self._basis)
+        factors = self._factors.pack(*self._used_weights(weights), *direction, 1.0)
+        points = np.frombuffer(factors, np.float32).dot(self._basis)
         return b"".join(
             (
                 _HEADER.pack(
