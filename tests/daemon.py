@@ -79,13 +79,15 @@ class Daemon:
                 env=environment({"XDG_STATE_HOME": self._folder.name, **(env or {})}),
                 stdout=log,
                 stderr=log,
+                process_group=0,
             )
 
     def __enter__(self) -> "Daemon":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.process.kill()
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)  # with the compiler, on a first run
         self.process.wait()
         self._context.destroy(linger=0)
         self._folder.cleanup()

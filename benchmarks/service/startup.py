@@ -47,7 +47,7 @@ def _launch(arguments: list, environment: dict[str, str]) -> tuple[float, float,
     with Daemon("demo", *arguments, env=environment) as daemon:
         daemon.wait_for_state("tracking")
         seconds, process = time.monotonic() - started, psutil.Process(daemon.process.pid)
-        cpu_seconds = sum(process.cpu_times()[:2])
+        cpu_seconds = sum(process.cpu_times()[:4])
         daemon.receive(lambda message: message["frame"] >= 45)
         return seconds, cpu_seconds, process.memory_info().rss / 1e6
 

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import msgpack
 import psutil
@@ -221,8 +222,14 @@ def test_a_missing_extra_is_one_line_and_help_still_lists_the_plugins(tmp_path):
     assert "facewire[train]" in error_line(facewire("train", "zzz", env={"PYTHONPATH": tmp_path}), status=1)
 
 
-def test_stopping_while_starting_is_clean():
-    with Daemon("demo") as daemon:
-        wait_for(lambda: psutil.Process(daemon.process.pid).num_threads() > 1)
+def test_a_first_run_says_that_it_compiles_does_so_elsewhere_and_can_be_stopped(tmp_path):
+    with Daemon("demo", env={"NUMBA_CACHE_DIR": tmp_path}) as daemon:
+        (compiler,) = wait_for(psutil.Process(daemon.process.pid).children)
+        assert daemon.command("status")["state"] == "starting"
+        assert "still starting" in daemon.command("calibrate")["error"]
         assert daemon.stop() == 0
-        assert "Traceback" not in daemon.log
+        assert daemon.log.count("\n") == 1
+        assert "compiling" in daemon.log
+        with suppress(psutil.NoSuchProcess):
+            wait_for(lambda: compiler.status() == psutil.STATUS_ZOMBIE)
+        assert not list(tmp_path.rglob("describe-*.kernel"))  # the last to be compiled

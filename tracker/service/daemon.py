@@ -12,6 +12,7 @@ import zmq
 from tracker.capture.sources import open_feed
 from tracker.profiles import Profile
 from tracker.service.control import Controller
+from tracker.service.loading import TrackerLoader
 from tracker.service.loop import TrackingLoop
 from tracker.service.notify import Notifier
 from tracker.service.sockets import Sockets
@@ -28,7 +29,7 @@ _POLL_MS = 200
 class Daemon:
     def __init__(self, settings: Settings, stop_requested: Callable[[], bool]) -> None:
         self._settings, self._stop_requested = settings, stop_requested
-        self._notifier = Notifier()
+        self._notifier, self._loader = Notifier(), TrackerLoader(settings)
         self._profile = Profile(settings.profile) if settings.profile else None
         self._metrics: MetricsServer | None = None
         self._failure: BaseException | None = None
@@ -44,6 +45,7 @@ class Daemon:
             finally:
                 self._notifier.tell(STOPPING="1")
                 self.loop.stopping = True
+                self._loader.cancel()
                 if self.loop.tracker:
                     tracking.join(0.3)
                     if tracking.is_alive():  # hung, and may wake at any time: the process's end closes what it uses
@@ -82,7 +84,8 @@ class Daemon:
         try:
             self._notifier.tell(STATUS="loading the tracker")
             calibration = self._profile.load() if self._profile else None
-            tracker = self._settings.make_tracker()
+            if (tracker := self._loader.load()) is None:
+                return
             if calibration is not None:
                 tracker.calibration = calibration
             gc.freeze()  # a full collection would otherwise walk the compiler's objects between two frames

@@ -1,0 +1,66 @@
+"""Making the daemon's tracker without ever compiling in the daemon's own process.
+
+The compiler leaves over 200 MB behind it, which a service would carry until its next restart.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from tracker.settings import Settings
+
+if TYPE_CHECKING:
+    from tracker.pipeline import Tracker
+
+_FILL_CACHE = "import sys, tracker; tracker.Tracker(model=sys.argv[1] or None)"
+
+
+class _NotCached(Exception):
+    pass
+
+
+class TrackerLoader:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._cancelled = False
+        self._compiler: subprocess.Popen | None = None
+
+    def load(self) -> "Tracker | None":
+        """Return None if cancelled."""
+        from numba.core import event
+
+        from tracker.vision.compiled import cache_folder
+
+        class Refusal(event.Listener):
+            def on_start(self, _: Any) -> None:
+                raise _NotCached
+
+            def on_end(self, _: Any) -> None:
+                pass
+
+        if cache_folder():
+            with suppress(_NotCached), event.install_listener("numba:compile", Refusal()):
+                return self._settings.make_tracker()
+            self._compile_elsewhere()
+        # This compiles whatever the other process could not store.
+        return None if self._cancelled else self._settings.make_tracker()
+
+    def cancel(self) -> None:
+        """End the compiler's process, from any thread."""
+        with self._lock:
+            self._cancelled = True
+            if self._compiler:
+                self._compiler.kill()
+
+    def _compile_elsewhere(self) -> None:
+        command = [sys.executable, "-P", "-c", _FILL_CACHE, self._settings.model or ""]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        with self._lock:
+            if not self._cancelled:
+                self._compiler = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL)
+        if self._compiler:
+            self._compiler.wait()
