@@ -30,6 +30,11 @@ class Candidate(NamedTuple):
     def evidence(self) -> float:
         return evidence(self.faceness, self.confidence) + self.prior
 
+    @property
+    def merit(self) -> float:
+        """Among sure faces the largest comes first, and among doubtful ones the surest."""
+        return min(self.evidence, 2.5 * NEW) + 4 * math.log(abs(self.place[1]))
+
 
 class Finder:
     """`shape` and `readings` hold the last fit."""
@@ -39,7 +44,7 @@ class Finder:
         self.shape, self.readings = model.fitter.mean_shape.copy(), model.fitter.new_readings()
 
     def search(self, view: View, where: Pass, taken: Sequence[Place], wanted: int) -> list[Candidate]:
-        """Return what may be faces, away from the places that are `taken`: the large and sure ones first."""
+        """Return what may be faces, away from the places that are `taken`."""
         found: list[Candidate] = []
         taken, failures = list(taken), 0
         for score, centre, step in self._model.detector.propose(view, *where[:4]):
@@ -53,7 +58,7 @@ class Finder:
                 failures += 1
             if failures >= where.patience or len(found) > 2 * wanted + 8:
                 break
-        return sorted(found, key=lambda each: -abs(each.place[1]) * min(each.evidence, 2 * NEW))
+        return found
 
     def try_at(self, view: View, start: Place, score: float = _USUAL_SCORE) -> Candidate | None:
         """Fit from `start`, and return what may be a face. `score` is the proposer's."""

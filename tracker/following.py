@@ -80,29 +80,33 @@ class Crowd:
         self._lost = [track for track in self._lost if now - track.last_seen < _REMEMBERED_SECONDS][-self._max_faces :]
         if self._watch is None or (just_lost and not self.visible and self._watch.is_new_scene(view)):
             self._watch = Watch(view, now)
-            for each in searching.thorough(view):
-                if self._look(view, now, each, is_new_scene=True) or (self.visible and each.up != 1):
-                    break
+            *upright, left, right = searching.thorough(view)
+            for each in upright:
+                self._take_up_best(view, now, self._look(view, each), is_new_scene=True)
+            if not self.visible:
+                # One of these sees the face upside down, which may pass for a face: they must compete.
+                self._take_up_best(view, now, self._look(view, left) + self._look(view, right), is_new_scene=True)
             return
         missed = self._missed(now)
         for track in missed:
-            if track in self._lost and (found := self._finder.try_at(view, track.place)):
-                self._take_up(view, now, found)
             if track in self._lost:
-                self._look(view, now, searching.around(track.place))
+                found = self._finder.try_at(view, track.place)
+                nearby = [] if found and found.evidence > 2 * NEW else self._look(view, searching.around(track.place))
+                self._take_up_best(view, now, [found, *nearby] if found else nearby)
         if len(self.visible) < self._max_faces:
             urgent = any(track in self._lost for track in missed)
             for each in self._watch.passes(view, now, urgent=urgent, at_once=just_lost and urgent):
-                if self._look(view, now, each):
-                    break
+                self._take_up_best(view, now, self._look(view, each))
 
-    def _look(self, view: View, now: float, where: Pass, is_new_scene: bool = False) -> bool:
-        """Take up the faces that a pass finds. Returns whether no more are wanted."""
-        for found in self._finder.search(view, where, [track.place for track in self.visible], self._max_faces):
+    def _look(self, view: View, where: Pass) -> list[Candidate]:
+        wanted = self._max_faces - len(self.visible)
+        return self._finder.search(view, where, [track.place for track in self.visible], wanted) if wanted else []
+
+    def _take_up_best(self, view: View, now: float, candidates: list[Candidate], is_new_scene: bool = False) -> None:
+        for found in sorted(candidates, key=lambda each: -each.merit):
             self._take_up(view, now, found, is_new_scene)
-        return len(self.visible) == self._max_faces
 
-    def _take_up(self, view: View, now: float, found: Candidate, is_new_scene: bool = False) -> None:
+    def _take_up(self, view: View, now: float, found: Candidate, is_new_scene: bool) -> None:
         """Start or resume following a face, if it holds up and is wanted."""
         claims = [track for track in self._lost if track.claim_on(found, now) > 0]
         track = max(claims, key=lambda each: each.claim_on(found, now), default=None)

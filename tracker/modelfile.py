@@ -72,7 +72,11 @@ def checking(path: Path) -> Iterator[None]:
 def array_of(section: Section, key: str, dtype: type, shape: Sequence[int | None]) -> np.ndarray:
     """Return a section's array as a writable, contiguous `dtype`, if it has `shape` (None allows any length)."""
     array = section[key]
-    if not isinstance(array, np.ndarray) or array.ndim != len(shape) or not np.can_cast(array.dtype, dtype, "same_kind"):
+    if (
+        not isinstance(array, np.ndarray)
+        or array.ndim != len(shape)
+        or not np.can_cast(array.dtype, dtype, "same_kind")
+    ):
         raise ValueError(f"{key} is not a {len(shape)}-dimensional array of {np.dtype(dtype)}")
     if any(wanted not in (None, length) for wanted, length in zip(shape, array.shape, strict=True)):
         raise ValueError(f"{key} has shape {array.shape}, not {tuple(shape)}")

@@ -43,6 +43,8 @@ class Tracker:
         BadInput: An argument is out of range, or the model is damaged.
     """
 
+    _last_time_s: float
+
     def __init__(
         self,
         max_faces: int = 1,

@@ -32,7 +32,7 @@ class Pass(NamedTuple):
 
 
 def thorough(view: View) -> list[Pass]:
-    """Passes for a picture that is seen for the first time, the cheapest and likeliest first."""
+    """Passes for a picture that is seen for the first time, the cheapest first; the last two look sideways."""
     whole = _whole(view)
     coarse, fine = _narrowest(whole, _FIRST_COST), _narrowest(whole, _FINE_COST)
     passes = [Pass(whole, coarse, patience=14), *([Pass(whole, fine, coarse, patience=12)] if fine < coarse else [])]

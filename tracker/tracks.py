@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tracker.calibration import Calibration
-from tracker.finding import LEAST_CONFIDENCE, SURE_CONFIDENCE, Candidate, Finder, evidence, is_in_view
+from tracker.finding import LEAST_CONFIDENCE, NEW, SURE_CONFIDENCE, Candidate, Finder, evidence, is_in_view
 from tracker.model import Model
 from tracker.vision import describe
 from tracker.vision.cascade import FACE_WIDTH
@@ -15,7 +15,7 @@ from tracker.vision.view import View
 NEAR = 1.2  # face widths
 
 _LEAST_FACENESS, _MOST_FACENESS, _LEAST_EVIDENCE = -2.0, 2.0, -3.0  # logits
-_ALIKE = 0.8
+_ALIKE, _SUDDEN_DOUBT = 0.8, 0.9
 
 
 class Track:
@@ -62,7 +62,9 @@ class Track:
             return False
         if confidence < SURE_CONFIDENCE or self.faceness < 0:
             faceness = self._verify(view, (centre, step))[0]
-            if self.faceness < _LEAST_FACENESS or evidence(faceness, confidence) < _LEAST_EVIDENCE:
+            # After a sudden doubt the face has more likely jumped, and a search will do better.
+            least = NEW if self._confidence >= SURE_CONFIDENCE and confidence < _SUDDEN_DOUBT else _LEAST_EVIDENCE
+            if self.faceness < _LEAST_FACENESS or evidence(faceness, confidence) < least:
                 return False
         # Half of the last move is expected again: a jump must not throw the next start far off.
         self._velocity = (centre - self.place[0]) * (0.5 / (now - self.last_seen))

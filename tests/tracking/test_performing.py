@@ -39,7 +39,7 @@ def test_a_head_at_rest_gives_points_angles_and_weights_at_rest(glasses):
 
 @pytest.mark.parametrize("fps", [15, 30, 60])
 def test_a_step_settles_at_once_and_a_short_blink_closes_at_any_rate(fps):
-    picture, truth = drawn()
+    picture = drawn()[0]
     blink = [shifted(drawn(**SHUT)[0], 40)] * max(1, round(0.1 * fps))
     faces = play(with_noise([picture] * fps + [shifted(picture, 40)] * fps + blink, 3), fps=fps)
     moved = faces[fps + round(0.07 * fps)].landmarks - faces[fps - 1].landmarks

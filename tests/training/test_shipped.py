@@ -31,8 +31,10 @@ def test_the_kernels_compute_what_was_trained(torch):
     place = cascade.place_of(mean, (drawn()[1] @ [1, 1j]).astype(np.complex64))
     canvas = torch.from_numpy(fitter.cut(view, place, cascade.CANVAS_SIDE)).view(1, 1, cascade.CANVAS_SIDE, -1)
     for _ in range(12):  # settles the normalisation's statistics
-        network.cascade(canvas + 0.1 * torch.randn(4, *canvas.shape[1:]))
+        network.cascade(canvas + 0.3 * torch.rand(4, *canvas.shape[1:]))
     with torch.no_grad():
+        for stage in network.cascade.stages:
+            stage.head.last.weight *= 3  # so that an untrained cascade moves the points well
         fits = network.eval().cascade(canvas)
         logits = network.expression(fits.features)[0].numpy()
 

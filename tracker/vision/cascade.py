@@ -56,10 +56,12 @@ class Cascade(NamedTuple):
 def load_cascade(section: Section) -> Cascade:
     """Unpack and check a stored cascade. Raises ValueError, or a lookup or type error, if it is malformed."""
     mean_shape = array_of(section, "mean_shape", np.float32, (None, 2)).view(np.complex64)[:, 0]
-    if not np.abs(mean_shape).sum() > 0:
-        raise ValueError("the mean shape has no size")
+    if not (0 < np.abs(mean_shape).max() < CANVAS_SIDE and section["stages"]):
+        raise ValueError("there is no stage, or the mean shape does not fit the canvas")
     packer = NetworkPacker()
-    stages, windows, anchors = [], [], []  # type: list[tuple[int, ...]], list[tuple[int, ...]], list[int]
+    stages: list[tuple[int, ...]] = []
+    windows: list[tuple[int, ...]] = []
+    anchors: list[int] = []
     hidden_size = feature_size = size = 0
     for stage in section["stages"]:
         first_window, context_at, encoders = len(windows), 0, {}
@@ -94,10 +96,18 @@ def load_cascade(section: Section) -> Cascade:
         unpacked = packer.add(reader["network"], 1, 1, stop - start)
         readers.append((unpacked.network, start, reading_size))
         reading_size += unpacked.outputs
-    tables = (np.array(rows, np.int64) for rows in (stages, windows, anchors))
-    reader_table = np.array(readers, np.int64).reshape(-1, 3)
-    sizes = hidden_size, reading_size, feature_size, packer.scratch_size
-    return Cascade(packer.pack(), mean_shape, *tables, reader_table, *sizes)  # type: ignore[call-arg]
+    return Cascade(
+        packer.pack(),
+        mean_shape,
+        np.array(stages, np.int64),
+        np.array(windows, np.int64),
+        np.array(anchors, np.int64),
+        np.array(readers, np.int64).reshape(-1, 3),
+        hidden_size,
+        reading_size,
+        feature_size,
+        packer.scratch_size,
+    )
 
 
 def new_workspace(cascade: Cascade) -> np.ndarray:

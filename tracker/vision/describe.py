@@ -64,7 +64,8 @@ def make_describer(head_model: head.HeadModel, mean_shape: np.ndarray, gains: np
 
 def new_memory() -> Memory:
     history = np.full((_HISTORY_ROWS, 1 + SHAPE), -np.inf)
-    return Memory(steady.new_memory(), *(np.zeros(shape, np.float32) for shape in ((2, SHAPE), (4, VIEW), 7)), history)
+    signals, rests, rest_pose = (np.zeros(shape, np.float32) for shape in ((2, SHAPE), (4, VIEW), 7))
+    return Memory(steady.new_memory(), signals, rests, rest_pose, history)
 
 
 @hot_kernel

@@ -96,7 +96,7 @@ def splat(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 @_operation(_LANES, None, types.intp)
 def load(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     """load(floats, index)."""
-    return builder.load(_address(context, builder, kinds[0], *values, _FLOATS, WIDTH), align=4)
+    return builder.load(_address(context, builder, kinds[0], values[0], values[1], _FLOATS, WIDTH), align=4)
 
 
 @_operation(types.none, None, types.intp, _LANES)
@@ -110,7 +110,7 @@ def store(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
         whole = builder.select(builder.icmp_signed("<", whole, limit), whole, limit)
         whole = builder.select(builder.icmp_signed(">", whole, builder.not_(limit)), whole, builder.not_(limit))
         vector = builder.trunc(whole, ir.VectorType(_SHORT, WIDTH))
-    builder.store(vector, _address(context, builder, kinds[0], *values[:2], vector.type, WIDTH), align=2)
+    builder.store(vector, _address(context, builder, kinds[0], values[0], values[1], vector.type, WIDTH), align=2)
     return context.get_dummy_value()
 
 
@@ -157,7 +157,7 @@ def sums_from(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 def load_pairs(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     """load_pairs(int8s, index): two weights for each lane."""
     narrow = ir.VectorType(ir.IntType(8), 2 * WIDTH)
-    stored = builder.load(_address(context, builder, kinds[0], *values, narrow, 2 * WIDTH), align=1)
+    stored = builder.load(_address(context, builder, kinds[0], values[0], values[1], narrow, 2 * WIDTH), align=1)
     return builder.sext(stored, _SHORT_PAIRS)
 
 

@@ -68,12 +68,13 @@ class PatchFitter:
         shapes = np.zeros((len(_STARTS), len(shape)), np.complex64)
         all_readings, (centre, step) = np.zeros((len(_STARTS), len(readings)), np.int16), place
         confidences = np.array([
-            self.follow(view, (centre + step * shift, step * factor), *outputs, taps=FINE_TAPS)[0]
-            for (shift, factor), *outputs in zip(_STARTS, shapes, all_readings, strict=True)
+            self.follow(view, (centre + step * shift, step * factor), points, values, None, FINE_TAPS)[0]
+            for (shift, factor), points, values in zip(_STARTS, shapes, all_readings, strict=True)
         ])  # fmt: skip
         if confidences.any():
             shape[:], readings[:] = (np.average(each, 0, confidences**2) for each in (shapes, all_readings))
-        return float(confidences.mean()), *cascade.place_of(self.mean_shape, shape)
+        centre, step = cascade.place_of(self.mean_shape, shape)
+        return float(confidences.mean()), centre, step
 
     def cut(self, view: View, place: Place, side: int) -> np.ndarray:
         """Return the flat square of samples at a place. `side` is a multiple of 16, and no more than the canvas's."""

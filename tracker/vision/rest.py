@@ -29,7 +29,7 @@ _MOST_REST_ANGLES = (20.0, 25.0, 12.0)  # away from facing the camera: more is a
 
 @kernel_part
 def learn_face(face: np.ndarray, average: np.ndarray, rest: np.ndarray, age: float, seconds: float) -> None:
-    """Update the running `average` and the `rest` of a `face`, each FACE_CHANNELS long, `age` seconds after its first."""
+    """Update the running `average` and the `rest` of a `face`, each FACE_CHANNELS long, at `age` seconds."""
     news, excess = min(1.0, seconds / min(age + seconds, _AVERAGE_SECONDS)) if age > 0 else 1.0, 0.0
     for channel in range(FACE_CHANNELS):
         average[channel] += news * (face[channel] - average[channel])

@@ -59,8 +59,10 @@ def resample(
 ) -> bool:
     """Fill the flat `picture`, whose `width` is a multiple of 16, with samples around `centre`.
 
-    `frame` is (rows, columns × channels) uint8, grey or BGR (then 16 or more wide); its edge pixels go on for ever. `step` leads from one
-    sample to the next in a row. Returns False, having done nothing, if the place is not a finite, sensible one.
+    `frame` is (rows, columns × channels) uint8, grey or BGR (then 16 or more wide); its edge pixels go on for ever.
+    `step` leads from one sample to the next in a row.
+
+    Returns False, having done nothing, if the place is not a finite, sensible one.
     """
     size = abs(step)
     if not (abs(centre) < _FARTHEST and 1e-3 < size < _FARTHEST):

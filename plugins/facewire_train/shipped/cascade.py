@@ -166,7 +166,9 @@ class CascadeNet(nn.Module):
         rows = canvas[:, :, ::2] + canvas[:, :, 1::2]
         levels = canvas, toned((rows[..., ::2] + rows[..., 1::2]) / 4)
         shape = self.mean_shape.expand(len(canvas), -1, -1)
-        shapes, scores, context = [], [], []  # type: list[Tensor], list[Tensor], list[Tensor]
+        shapes: list[Tensor] = []
+        scores: list[Tensor] = []
+        context: list[Tensor] = []
         for stage in self._stages:
             if self.training and shapes:
                 shape = _shaken(shape, stage.step)

@@ -1,4 +1,4 @@
-"""Random draws for a whole batch, made on its device so that a training step never waits for the host."""
+"""Random draws for a whole batch, and the sampling of batches of pictures."""
 
 import math
 
@@ -57,7 +57,7 @@ def pixel_places(side: int, device: torch.device) -> Tensor:
 
 
 def sample(pictures: Tensor, places: Tensor, side: int = 0) -> Tensor:
-    """Read square pictures, taken to be `side` pixels wide if that is given, at (N, 1, rows, columns) complex places."""
+    """Read square pictures, taken as `side` pixels wide if that is given, at (N, 1, rows, columns) complex places."""
     side = side or pictures.shape[-1]
     grid = torch.view_as_real(places[:, 0]) * (2 / side) + (1 / side - 1)
     return functional.grid_sample(pictures, grid, padding_mode="reflection", align_corners=False)

@@ -148,6 +148,6 @@ class _Trainer:
 
 
 def train_fitter(supply: Supply, job: Job, batch: int) -> FitterNet:
-    trainer = _Trainer(supply, batch, echo=2 if supply.device.type == "cuda" else 6)
+    trainer = _Trainer(supply, batch, echo=6)
     optimise(job, trainer.network, trainer.loss, trainer.new_round)
     return trainer.network

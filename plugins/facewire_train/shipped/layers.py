@@ -53,7 +53,7 @@ class Chain(nn.Module):
             nn.init.zeros_(self.last.bias)
 
     def forward(self, values: Tensor) -> Tensor:
-        """Map (N, inputs) or (N, 1, height, width) to (N, units), or to (N, rows, columns, outputs) if none is dense."""
+        """Map (N, inputs) or (N, 1, height, width) to (N, units), or (N, rows, columns, outputs) if none is dense."""
         for linear, norm in zip(self.linears, self.norms, strict=True):
             if isinstance(linear, nn.Linear) and values.ndim == 4:
                 values = values.permute(0, 2, 3, 1).flatten(1)

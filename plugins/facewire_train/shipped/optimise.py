@@ -27,25 +27,19 @@ class Job:
     checkpoints: Path | None = None
     rate: float = 4e-3
     decay: float = 0.03
-    whiten: bool = True
 
 
 def optimise(
     job: Job, network: nn.Module, loss_of_new_batch: Callable[[], Tensor], new_round: Callable[[], None] = lambda: None
 ) -> None:
-    """Train `network` at a rate that falls to zero, and leave it in evaluation mode.
-
-    On a GPU one step is recorded and replayed, so `loss_of_new_batch` must keep its tensors' shapes and addresses
-    and never read a value on the host. `new_round` may refill those tensors in place.
-    """
+    """Train `network` at a rate that falls to zero, and leave it in evaluation mode."""
     device = next(network.parameters()).device
-    on_gpu = device.type == "cuda"
     rate = torch.zeros((), device=device)
     named = dict(network.named_parameters())
     # Output layers and biases have no neighbours to be confused with.
-    matrices = [name for name, value in named.items() if value.ndim > 1 and ".last." not in f".{name}"] * job.whiten
+    matrices = [name for name, value in named.items() if value.ndim > 1 and ".last." not in f".{name}"]
     whitened = Whitened([named.pop(name) for name in matrices], rate, job.decay)
-    optimiser = torch.optim.AdamW(named.values(), rate, (0.9, 0.99), weight_decay=0.01, fused=True, capturable=on_gpu)
+    optimiser = torch.optim.AdamW(named.values(), rate, (0.9, 0.99), weight_decay=0.01, fused=True)
     recent_loss = torch.zeros((), device=device)
 
     def step() -> None:
@@ -58,9 +52,7 @@ def optimise(
         recent_loss.lerp_(loss.detach(), 0.02)
 
     network.train()
-    take_step = _recorded(step) if on_gpu else step
-    if not on_gpu:
-        step()  # at a rate of zero: it only creates the optimiser's state
+    step()  # at a rate of zero: it only creates the optimiser's state
     state = network.state_dict() | {f"momentum.{index}": value for index, value in enumerate(whitened.momenta)}
     for index, moments in enumerate(optimiser.state.values()):
         state |= {f"optimiser.{index}.{key}": value for key, value in moments.items()}
@@ -79,23 +71,9 @@ def optimise(
             for _ in range(min(job.steps_per_round, job.steps - done)):
                 done += 1
                 rate.fill_(job.rate * min(done / math.ceil(_WARM_UP * job.steps), 1 - (done - 1) / job.steps))
-                take_step()
+                step()
                 progress.update()
             progress.set_postfix(loss=f"{recent_loss:.4f}")
             if path:
                 write_model(path, {"done": done} | {key: tensor.cpu().numpy() for key, tensor in state.items()})
     network.eval()
-
-
-def _recorded(step: Callable[[], None]) -> Callable[[], None]:
-    """Record a step as a CUDA graph: these networks are so small that launching their kernels is most of the cost."""
-    side = torch.cuda.Stream()
-    side.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(side):
-        for _ in range(3):
-            step()
-    torch.cuda.current_stream().wait_stream(side)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        step()
-    return graph.replay

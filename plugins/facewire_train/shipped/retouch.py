@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -167,7 +168,7 @@ def _swap_eyes(faces: Faces, donors: Faces) -> Faces:
     return replace(faces, pictures=pictures, points=points, weights=weights)
 
 
-def _eye_frame(places: Tensor, eye: Tensor) -> tuple[Tensor, Tensor]:
+def _eye_frame(places: Tensor, eye: np.ndarray) -> tuple[Tensor, Tensor]:
     """Return an eye's middle, and the way from there to its corner on the right, as (N, 1, 1, 1) complex."""
     left, right = places[:, eye[0], None, None, None], places[:, eye[3], None, None, None]
     return (left + right) / 2, (right - left) / 2

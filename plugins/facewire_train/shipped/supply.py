@@ -16,7 +16,7 @@ _RETOUCHED_SHARE = 0.4
 
 
 class Supply:
-    """Real faces, their mirror images and retouched copies, and clutter. Renewal keeps every tensor's address."""
+    """Real faces, their mirror images and retouched copies, and clutter."""
 
     def __init__(self, data: Path, device: torch.device, made_count: int, limit: int | None = None) -> None:
         real = corpus.load_faces(data, "train", device, limit)

@@ -63,13 +63,15 @@ def _scene(
     kind = rng.random()
     if kind < 0.45:
         centre = rng.uniform([0, 150], [512, 380])
-        turn = cv2.getRotationMatrix2D(centre.tolist(), rng.choice([0, rng.uniform(0, 360)]), rng.uniform(0.9, 4))
+        turn: np.ndarray = cv2.getRotationMatrix2D(
+            centre.tolist(), rng.choice([0, rng.uniform(0, 360)]), rng.uniform(0.9, 4)
+        )
         turn[:, 2] += _SCENE_SIDE / 2 - centre
         panorama = panoramas[rng.integers(len(panoramas))]
         scene = cv2.warpAffine(panorama, turn, (_SCENE_SIDE, _SCENE_SIDE), borderMode=cv2.BORDER_REFLECT)
-        return ~scene if kind < 0.08 else scene, []
+        return cv2.bitwise_not(scene) if kind < 0.08 else scene, []
     tiles = clutter[rng.integers(len(clutter), size=4)]
-    faces = supply.draw_faces(rng.integers(1, 5) if kind < 0.85 else 1).on_cpu()
+    faces = supply.draw_faces(int(rng.integers(1, 5)) if kind < 0.85 else 1).on_cpu()
     scene, places = np.block([[tiles[0], tiles[1]], [tiles[2], tiles[3]]]), []
     centres, steps = (values.flatten().tolist() for values in place_of(supply.mean.cpu(), faces.places))
     for index, picture in enumerate(faces.pictures[:, 0].numpy()):
