@@ -66,9 +66,8 @@ def main(sections: tuple[str, ...], write: bool, peer: Path | None, **options: A
         if write:
             write_section(_PAGE, "machine", _machine())
     except FacewireError as error:
-        failure = click.ClickException(str(error))
-        failure.exit_code = error.exit_status
-        raise failure from None
+        click.echo(f"Error: {error}", err=True)
+        raise SystemExit(error.exit_status) from None
     if missed:
         click.echo("\n## Missed\n\n" + "\n".join(f"- {name}" for name in missed))
         raise SystemExit(1)

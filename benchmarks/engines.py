@@ -1,5 +1,6 @@
 """The trackers under test, behind one interface. This module also runs in the peer's own environment."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -165,7 +166,8 @@ class Mesh(_MediaPipe):
 
 
 def open_engine(setup: Setup) -> Engine:
-    return {OURS: Facewire, LANDMARKER: Landmarker, MESH: Mesh}[setup.engine](setup)
+    engines: dict[str, Callable[[Setup], Engine]] = {OURS: Facewire, LANDMARKER: Landmarker, MESH: Mesh}
+    return engines[setup.engine](setup)
 
 
 def read_frame(engine: Engine, frame: np.ndarray, time_s: float, max_faces: int) -> np.ndarray:

@@ -34,7 +34,7 @@ def messages(engine: Engine, source: str, paced: bool) -> Iterator[dict[str, Any
 def main(name: str, model: str, verb: str, source: str, destination: str) -> None:
     engine = open_engine(Setup(name, model))
     if verb == "run":
-        publisher = zmq.Context.instance().socket(zmq.PUB)
+        publisher: zmq.Socket = zmq.Context.instance().socket(zmq.PUB)
         publisher.bind(destination)
         for message in messages(engine, source, paced=True):
             publisher.send(msgpack.packb(message))

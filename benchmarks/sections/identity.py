@@ -43,7 +43,9 @@ def run(bench: Bench) -> Iterator[Table]:
     figures.add(
         f"Faces hidden for 10 frames that changed id, of {len(hidings)}", hidings.count(False), Target("≤", 0), 0
     )
-    figures.add(f"Primary faces lost to a larger bystander, of {len(takeovers)}", sum(takeovers), Target("≤", 0), 0)
+    figures.add(
+        f"Primary faces lost to a larger bystander, of {len(takeovers)}", int(np.sum(takeovers)), Target("≤", 0), 0
+    )
     yield figures
 
 
@@ -63,4 +65,4 @@ def _ids_kept(bench: Bench, scene: list[list[Place]]) -> bool:
     for at in (_SETTLE - 1, -1):
         errors = plain_errors(readings["points"][at], truth[at][:, None])  # (heads, faces)
         ids.append(np.where(errors.min(1) < _SAME_FACE, readings["id"][at, errors.argmin(1)], np.nan))
-    return bool(np.array_equal(*ids))
+    return bool(np.array_equal(ids[0], ids[1]))

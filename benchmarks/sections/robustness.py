@@ -20,7 +20,7 @@ _WEBCAM_STARTS = {"cap12_edit": 485, "cap13_edit2": 430, "center_left_center": 1
 _WIDEST_FACE = 130  # pixels; larger ones are scaled down first, so that a step means the same for every clip
 _TURNS = (("yaw", (45, -60, 70, -80)), ("pitch", (30, 45, 55, -40)))
 _PUPPET_SIZE = (400, 300)
-_LEAST_HELD = {(dimmed, 10.0): 95, (tiny_and_jumping, 8.0): 80}  # percent
+_LEAST_HELD: dict[tuple[object, float], float] = {(dimmed, 10.0): 95, (tiny_and_jumping, 8.0): 80}  # percent
 _ERROR_BANDS = (0, 2, 4, 7, 10, 20, np.inf)
 
 

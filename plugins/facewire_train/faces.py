@@ -58,7 +58,10 @@ def load_pictures(data: Path, names: Iterable[str]) -> np.ndarray:
             here = missing.intersection(archive.namelist())
             for row, name in enumerate(names):
                 if name in here:
-                    pictures[row] = cv2.imdecode(np.frombuffer(archive.read(name), np.uint8), cv2.IMREAD_GRAYSCALE)
+                    picture = cv2.imdecode(np.frombuffer(archive.read(name), np.uint8), cv2.IMREAD_GRAYSCALE)
+                    if picture is None:
+                        raise BadInput(f"{name} in {path} is damaged; copy the archive again")
+                    pictures[row] = picture
             missing -= here
     if missing:
         raise BadInput(f"{min(missing)} is in no archive of {data / 'faces'}; copy the folder again")

@@ -10,7 +10,7 @@ import numpy as np
 def room(size: tuple[int, int]) -> np.ndarray:
     """Return the empty room as a read-only BGR picture of (width, height)."""
     rng = np.random.default_rng(3)
-    picture = np.full((480, 640, 3), (206, 216, 222), np.uint8)
+    picture: np.ndarray = np.full((480, 640, 3), (206, 216, 222), np.uint8)
     cv2.rectangle(picture, (-10, 30), (128, 300), (236, 240, 242), cv2.FILLED)
     for top, bottom, colour in ((42, 160, (250, 232, 208)), (170, 288, (246, 238, 222))):
         cv2.rectangle(picture, (-10, top), (42, bottom), colour, cv2.FILLED)
