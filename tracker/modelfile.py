@@ -61,7 +61,8 @@ def read_model(path: Path) -> Section:
 def checking(path: Path) -> Iterator[None]:
     """Report whatever is missing or malformed, while a model's sections are unpacked, as one `BadInput`."""
     try:
-        yield
+        with np.errstate(all="raise", under="ignore"):
+            yield
     except BadInput:
         raise
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, msgpack.UnpackException) as error:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tracker.scheme import EXPRESSION_INDEX, EXPRESSION_NAMES, POINT_COUNT
 from tracker.vision import head, ispm, rest, steady
-from tracker.vision.compiled import hot_kernel
+from tracker.vision.compiled import hot_kernel, kernel_part
 from tracker.vision.head import BLINK_LEFT, BLINK_RIGHT, FULL_LOOK, SHAPE_COUNT, WEIGHT_COUNT
 from tracker.vision.rotations import to_angles
 from tracker.vision.smoothing import Groups, make_groups, smooth
@@ -28,7 +28,7 @@ _LOOKS = np.array(
     ]
 )
 _HIDING_YAW = 0.65  # radians
-_FARTHEST = 1e6  # pixels
+_FARTHEST = 1e6
 _OPEN_LID, _BLIND_LID = 0.15, 0.4  # between these, above its rest, a lid hides more and more of the pupil
 
 
@@ -86,8 +86,7 @@ def describe(
     `age` is the time since the face's first frame, and `seconds` that since its last: infinite after a gap.
     """
     model, reading, values = describer.head, describer.reading, describer.values
-    for index in range(LANDMARKS, DESCRIPTION_SIZE):
-        description[index] = description[index] if abs(description[index]) < _FARTHEST else 0
+    _bound(description[LANDMARKS:])
     strength = steady.steady(
         describer.steadier, description[LANDMARKS:].view(np.complex64), memory.landmarks, seconds, strength
     )
@@ -149,3 +148,11 @@ def describe(
         for point in range(POINT_COUNT):
             low, high = min(low, landmarks[point, axis]), max(high, landmarks[point, axis])
         description[BOX + axis], description[BOX + 2 + axis] = low, high - low
+    _bound(description)
+
+
+@kernel_part
+def _bound(values: np.ndarray) -> None:
+    """Zero what is absurd or not a number, as a strange model may give."""
+    for index in range(len(values)):
+        values[index] = values[index] if abs(values[index]) < _FARTHEST else 0
