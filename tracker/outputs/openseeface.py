@@ -30,7 +30,7 @@ class OpenSeeFace(Output):
     def __init__(self, settings: OutputSettings) -> None:
         super().__init__(settings)
         self._rest, offsets = face_model()
-        used = offsets.any(axis=(1, 2))
+        used = [bool(offset.any()) for offset in offsets]
         self._used_weights = itemgetter(*compress(EXPRESSION_NAMES, used))
         glances = np.zeros((3, 70, 3))
         glances[:, PUPILS] = EYEBALL_RADIUS * np.eye(3)[:, None]
