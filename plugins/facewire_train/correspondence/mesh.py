@@ -153,7 +153,7 @@ class Template:
             grey, shrink = cv2.pyrDown(grey), 2 * shrink
         matrix = np.array([[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]]) / shrink
         canvas = cv2.warpAffine(
-            _blurred(grey, 0.4 * abs(factor) / shrink),
+            _blurred(grey, 0.4 * float(abs(factor)) / shrink),
             matrix,
             (CANVAS_SIDE, CANVAS_SIDE),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
