@@ -42,4 +42,4 @@ def foregrounds(photos: list[Photo]) -> list[np.ndarray]:
             histogram += cv2.calcHist([colours], [0, 1], mask, [256, 256], [0, 256, 0, 256])
     board, person = (cv2.GaussianBlur(histogram / histogram.sum(), (0, 0), 1) for histogram in histograms)
     is_person = np.where(person >= board, 255, 0).astype(np.uint8)
-    return [cv2.medianBlur(is_person[colours[..., 0], colours[..., 1]], 5) for colours in chroma]
+    return [cv2.medianBlur(is_person[tuple(colours.transpose(2, 0, 1))], 5) for colours in chroma]

@@ -72,7 +72,7 @@ def _weights_past_hull(reference: np.ndarray, triangles: np.ndarray, locations: 
 
 
 @kernel
-def bilinear(image: np.ndarray, x: float, y: float) -> Any:
+def bilinear(image: np.ndarray, x: Any, y: Any) -> Any:
     """Read a (height, width) image between its pixels. The border goes on for ever, and NaN reads a corner."""
     last_row, last_column = image.shape[0] - 1, image.shape[1] - 1
     x = min(x, np.float32(last_column)) if x > 0 else np.float32(0)

@@ -83,7 +83,7 @@ RECIPES = {
     "biid": Recipe(foreground_pixels, _WIDTHS, _SVR, shape_variance=0.95),
     "rbiid": Recipe(partial(robust, texture=foreground_pixels), _SMALL_WIDTHS, _SVR, shape_variance=0.95),
     "gradient": Recipe(
-        gradients, (0.5, 0.35, 0.22, 0.16, 0.12), partial(solvers.least_squares, penalty=3), 10_000, 0.999
+        gradients, (0.5, 0.35, 0.22, 0.16, 0.12), partial(solvers.least_squares, penalty=3.5), 8000, 0.999
     ),
 }
 
