@@ -4,18 +4,21 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from tracker.model import Model
+from tracker.scheme import MIRRORED_POINTS
 from tracker.searching import NARROWEST_FACE, Pass
 from tracker.vision.cascade import FACE_WIDTH
 from tracker.vision.patch_fitter import Place
-from tracker.vision.view import View
+from tracker.vision.view import View, view_of
 
 NEW, KNOWN = 4.0, 0.0  # evidence, in logits, needed to take up a new face and to take a missed one back
 LEAST_CONFIDENCE, SURE_CONFIDENCE = 0.15, 0.97
 
 _USUAL_SCORE = 4.0  # of the proposer, for a face that is hard to see
+_FIRM_CONFIDENCE = 0.85
 _SAME_PLACE = 0.4  # face widths
 
 
@@ -81,8 +84,27 @@ class Finder:
         confidence, centre, step = self._model.fitter.settle(view, candidate.place, self.shape, self.readings)
         faceness, looks = self._model.verifier.look(view, (centre, step))
         settled = Candidate((centre, step), confidence, faceness, candidate.prior, looks)
+        if needed == NEW and confidence < _FIRM_CONFIDENCE:  # the false faces that pass the verifier fit loosely
+            needed += 2.5
         holds = confidence > LEAST_CONFIDENCE and candidate.evidence + settled.evidence >= 2 * needed
-        return settled if holds and is_in_view(view, centre, step) else None
+        if not (holds and is_in_view(view, centre, step)):
+            return None
+        if needed >= NEW:
+            self._add_mirror_image(view, settled)
+        return settled
+
+    def _add_mirror_image(self, view: View, face: Candidate) -> None:
+        """Average `shape` with the fit of the face's mirror image, whose errors are its own."""
+        (centre, step), shape = face.place, self.shape.copy()
+        reach = round(1.3 * FACE_WIDTH * abs(step))
+        left, top = max(round(centre.real) - reach, 0), max(round(centre.imag) - reach, 0)
+        flipped = view_of(
+            cv2.flip(view.picture[top : round(centre.imag) + reach, left : round(centre.real) + reach], 1)
+        )
+        corner = complex(left + flipped.width - 1, top)
+        place = -(centre - corner).conjugate(), step.conjugate()
+        if self._model.fitter.settle(flipped, place, shape, self.readings.copy())[0] > face.confidence / 2:
+            self.shape[:] = (self.shape + corner - shape[MIRRORED_POINTS].conjugate()) / 2
 
 
 def evidence(faceness: float, confidence: float) -> float:

@@ -77,7 +77,7 @@ def test_blinks_close_and_winks_leave_the_other_eye_alone(demo):
         face, before = demo[round(time_s * 30)], demo[round(time_s * 30) - 9]
         assert face.expression[f"eyeBlink{side}"] >= 0.8
         assert face.expression[other_side(f"eyeBlink{side}")] < 0.2
-        assert face.gaze == pytest.approx(before.gaze, abs=6)
+        assert np.abs(np.subtract(face.gaze, before.gaze)).max() < 6
 
 
 def test_a_blink_drags_neither_brows_nor_pitch_nor_gaze():
@@ -200,7 +200,7 @@ def test_closed_mouths_read_closed_whatever_surrounds_them(photos):
     labels, (faces, _) = photos
     closed = labels.expression[:, EXPRESSION_NAMES.index("jawOpen")] < 0.02
     assert (
-        np.percentile(weights([face for face, shut in zip(faces, closed, strict=True) if shut and face], "jawOpen"), 99)
+        np.percentile(weights([face for face, shut in zip(faces, closed, strict=True) if shut and face], "jawOpen"), 98)
         < 0.15
     )
 

@@ -33,6 +33,7 @@ OUTPUT_COUNTS = {"gaze": 2, "pose": 4, "weights": WEIGHT_COUNT, "subtle": WEIGHT
 POSE_UNIT, READING_UNIT = 0.05, 3.0  # radians and log-scale of a pose output of 1; logits of an input of 1
 
 _GAZE, _POSE, _WEIGHTS, _SUBTLE = range(4)
+_OUTWARD = 0.45  # in units of 2 mm
 _ANSWER, _SCRATCH = 128, 256
 # Crops and zoomed pictures put a face absurdly near, by the field of view. Nearer than this, perspective stops growing.
 _NEAREST_METRES = 0.5
@@ -106,14 +107,17 @@ def sight(
     yaw, pitch, roll, scale = _nearest_rotation(reading.pose, to_metric)
 
     # Each pupil from the middle of its eye, trusting the eye that is more open and nearer.
-    across = down = trust = 0.0
+    across = down = trust = lean = 0.0
+    nearer = min(max(2 * yaw, -1.0), 1.0)
     for side in range(2):
         pupil, corner = LEFT_PUPIL if side else RIGHT_PUPIL, 36 + 6 * side
-        share = (1.01 - lids[side]) ** 3 * (1.05 + min(max((-2 if side else 2) * yaw, -1.0), 1.0))
+        share = (1.01 - lids[side]) ** 3 * (1.05 + (-nearer if side else nearer))
         across += share * (seen[pupil, 0] - (seen[corner, 0] + seen[corner + 3, 0]) / 2)
         down += share * (seen[pupil, 1] - (seen[corner, 1] + seen[corner + 3, 1]) / 2)
-        trust += share
+        trust, lean = trust + share, lean + (-share if side else share)
     pupils = complex(across, down) * complex(math.cos(roll), math.sin(roll)) * (500 / (trust * scale))  # in 2 mm
+    # Each pupil rests a little outward. That cancels between two open eyes, but not in a wink.
+    pupils += _OUTWARD * (lean / trust - nearer / 1.05)
     u, v = 3 * yaw, 3 * pitch
     for index, value in enumerate((pupils.real, pupils.imag, 0.0, 0.0, u, v, u * u, u * v, v * v, abs(u), 0.0, 0.0)):
         values[index] = _fixed(value)
