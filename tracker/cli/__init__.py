@@ -59,7 +59,7 @@ def _run_command() -> int:
     except FacewireError as error:
         return print_error(str(error), error.exit_status)
     except ModuleNotFoundError as error:
-        if not (extra := {"torch": "train", "sklearn": "lab", "matplotlib": "lab"}.get(str(error.name).split(".")[0])):
+        if not (extra := {"torch": "train", "matplotlib": "lab"}.get(str(error.name).split(".")[0])):
             raise
         return print_error(f"this command needs {error.name}; install Facewire with its extra: facewire[{extra}]", 1)
     except OSError as error:
