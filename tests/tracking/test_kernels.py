@@ -55,7 +55,15 @@ def test_resampling_puts_every_sample_where_it_belongs(size, angle, colour):
 
 
 def test_kernels_stay_in_bounds_and_finite_for_any_input():
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", Path(__file__).with_name("any_input.py")]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-qn0",
+        "-p",
+        "no:cacheprovider",
+        Path(__file__).with_name("any_input.py"),
+    ]
     done = subprocess.run(
         command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True, text=True, check=False
     )
