@@ -59,7 +59,7 @@ def test_kernels_stay_in_bounds_and_finite_for_any_input():
         sys.executable,
         "-m",
         "pytest",
-        "-qn0",
+        "--numprocesses=0",
         "-p",
         "no:cacheprovider",
         Path(__file__).with_name("any_input.py"),
