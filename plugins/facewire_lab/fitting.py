@@ -10,22 +10,27 @@ from tqdm import tqdm
 from facewire_lab.experiment import Lab, Row, experiment
 from facewire_train.fitting.command import BASELINES, METHODS
 
-
-@experiment
-@click.option(
+method_option = click.option(
     "--method",
     "chosen",
     type=click.Choice(METHODS, case_sensitive=False),
     multiple=True,
-    help="Run only this method. May be repeated.",
+    help="Run this method instead of the usual ones. May be repeated.",
 )
+trials_option = click.option(
+    "--trials", type=click.IntRange(1, 1000), help="Starts for each picture.  [default: 20; 3 with --quick]"
+)
+
+
+@experiment
+@method_option
 @click.option(
     "--refine",
     type=click.Choice(BASELINES, case_sensitive=False),
     multiple=True,
     help="Also score each ID fit after this baseline has refined it. May be repeated.",
 )
-@click.option("--trials", type=click.IntRange(1, 1000), help="Starts for each picture.  [default: 20; 3 with --quick]")
+@trials_option
 def command(lab: Lab, chosen: tuple[str, ...], refine: tuple[str, ...], trials: int | None) -> list[Row]:
     """Compare the fitters on IMM, in four folds by person."""
     from facewire_lab.imm import load_imm, split_by_person

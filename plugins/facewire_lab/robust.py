@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from facewire_lab.experiment import Lab, Row, experiment
-from facewire_train.fitting.command import METHODS
+from facewire_lab.fitting import method_option, trials_option
 from tracker.errors import BadInput
 
 if TYPE_CHECKING:
@@ -41,15 +41,9 @@ class Setting(NamedTuple):
 
 
 @experiment
-@click.option(
-    "--method",
-    "chosen",
-    type=click.Choice(METHODS, case_sensitive=False),
-    multiple=True,
-    help="Run this method instead of the usual ones. May be repeated.",
-)
+@method_option
 @click.option("--part", type=click.Choice(list(_USUAL_METHODS)), help="Run only this part. Occlusion goes with beards.")
-@click.option("--trials", type=click.IntRange(1, 1000), help="Starts for each picture.  [default: 20; 3 with --quick]")
+@trials_option
 def command(lab: Lab, chosen: tuple[str, ...], part: str | None, trials: int | None) -> list[Row]:
     """Test the fitters on IMM with unseen beards, occlusion and changed backgrounds."""
     from facewire_lab.imm import load_imm

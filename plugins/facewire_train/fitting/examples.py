@@ -15,6 +15,7 @@ from facewire_train.warp import locate, pixel_grid, triangulate
 
 _SYMMETRY_TOLERANCE = 0.12  # the furthest that a point may lie from its partner's mirror image, in sizes of the shape
 _FLOW_SIDE = 64  # a blend's warp is computed on a grid this wide, and enlarged
+_SHADES = (4, 0.15), (14, 0.13), (40, 0.1)  # knots across and spread: light, then blotches of skin and hair
 _NEIGHBOURS = 0.25  # the share of pictures, nearest in shape, that a picture is blended with
 
 
@@ -77,7 +78,7 @@ def _hull_mask(shape: np.ndarray) -> np.ndarray:
 
 
 class _Blender:
-    """Morphs two pictures of similar pose into one, with a mix and a light that vary across the face."""
+    """Morphs two pictures of similar pose into one, with a mix and a shade that vary across the face."""
 
     def __init__(self, canvases: list[np.ndarray], shapes: np.ndarray, home: np.ndarray, rng: np.random.Generator):
         self.canvases, self.rng = canvases, rng
@@ -101,7 +102,8 @@ class _Blender:
             canvas *= 110 / (canvas[SIDE // 3 : -SIDE // 3, SIDE // 3 : -SIDE // 3].mean() + 1)
             warped.append(cv2.remap(canvas, self.pixels + flow, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE))
         share = (0.4 + 0.8 * self._smooth_noise(7)).clip(0, 1)
-        blended = (warped[0] + share * (warped[1] - warped[0])) * np.exp(0.15 * self._smooth_noise(4))
+        shade = sum(spread * self._smooth_noise(knots) for knots, spread in _SHADES)
+        blended = (warped[0] + share * (warped[1] - warped[0])) * np.exp(shade)
         return blended.clip(0, 255).astype(np.uint8), mesh[: self.point_count]
 
     def _smooth_noise(self, knots: int) -> np.ndarray:

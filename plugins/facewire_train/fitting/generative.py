@@ -15,12 +15,13 @@ from facewire_train.fitting.cascade import Stage, moved
 from facewire_train.fitting.features import Batch, Texture
 from facewire_train.fitting.models import POSE, ShapeSpace, combine
 from facewire_train.fitting.parts import Axes, Part
-from facewire_train.fitting.subspace import MAX_MODES, CoherentSolver, inlier_weights, residual_deviations, solve_each
+from facewire_train.fitting.subspace import CoherentSolver, inlier_weights, residual_deviations, solve_each
 from facewire_train.linear import fit_linear_model, rms_error
 from facewire_train.warp import triangulate
 
 MAX_ITERATIONS = 20
 
+_MAX_MODES = 100
 _SETTLED = 0.05  # the RMS movement at which a level stops, in its own pixels
 _HALVINGS = 4
 _MODES_PER_WIDTH = 0.4  # with more, a coarse level explains misalignment away as appearance
@@ -43,7 +44,7 @@ class Appearance(Part):
     def learn(cls, space: ShapeSpace, marked: Batch, width: float) -> "Appearance":
         texture = Texture.around(space.mean, width, _MARGIN)
         textures, _ = texture.extract(marked)
-        model = fit_linear_model(textures, variance=0.95, max_modes=min(MAX_MODES, round(_MODES_PER_WIDTH * width)))
+        model = fit_linear_model(textures, variance=0.95, max_modes=min(_MAX_MODES, round(_MODES_PER_WIDTH * width)))
         deviations = residual_deviations(textures - model.synthesise(model.project(textures)))
         return cls(texture, float(width), model.mean, model.modes, deviations)
 

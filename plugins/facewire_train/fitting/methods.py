@@ -17,7 +17,7 @@ from facewire_train.fitting.training import Lesson, Perturbation, Solver, train_
 
 _MARGIN = 0.06  # how far textures reach past the hull, as a share of the face's width
 _FOREGROUND_SHARE = 0.99
-_BLENDS = 1200  # less one for each picture
+_BLENDS = 3000  # less one for each picture
 _PATCH_STEPS = 700
 _HAAR_POOL = 1500
 _GRADIENT_PATCHES = 70
@@ -45,11 +45,11 @@ def haar(lesson: Lesson, width: float) -> Haar:
 
 
 def subspace(lesson: Lesson, width: float) -> Subspace:
-    return Subspace.learn(pixels(lesson, width), lesson.batch, 0.95)
+    return Subspace.learn(pixels(lesson, width), lesson.batch, 0.95, 100)
 
 
 def robust(lesson: Lesson, width: float, texture: Callable[[Lesson, float], Texture] = pixels) -> RobustSubspace:
-    return RobustSubspace.learn(Subspace.learn(texture(lesson, width), lesson.batch, 0.95), lesson.batch)
+    return RobustSubspace.learn(Subspace.learn(texture(lesson, width), lesson.batch, 0.99, 400), lesson.batch)
 
 
 def gradients(lesson: Lesson, span: float) -> Gradients:
@@ -69,21 +69,22 @@ class Recipe:
 
 _WIDTHS = (16, 20, 24, 30, 30, 36, 40, 40, 44, 44)
 _SMALL_WIDTHS = (16, 20, 26, 26, 32, 32, 32, 32, 32, 32)
+_LARGE_WIDTHS = (16, 20, 26, 32, 40, 40, 48, 48, 48, 48)
 _HARD_BOUND = partial(solvers.support_vectors, nu=0.001, capacity=400)
 _SVR = partial(solvers.support_vectors, nu=0.4, capacity=1200)
 
 RECIPES = {
-    "atlid": Recipe(pixels, _WIDTHS, partial(solvers.asymptotic, penalty=0.6), samples=4000),
+    "atlid": Recipe(pixels, _WIDTHS, partial(solvers.asymptotic, penalty=1.6), samples=4000),
     "cotlid": Recipe(pixels, _WIDTHS, _HARD_BOUND),
     "hfbid": Recipe(haar, _SMALL_WIDTHS, boost, shape_variance=0.95),
     "kernel": Recipe(
         subspace, _SMALL_WIDTHS, partial(solvers.radial_support_vectors, nu=0.3, capacity=2000, width=1.5)
     ),
-    "rid": Recipe(robust, _SMALL_WIDTHS, _SVR, shape_variance=0.95),
+    "rid": Recipe(robust, _LARGE_WIDTHS, partial(solvers.asymptotic, penalty=0.6), samples=4000),
     "biid": Recipe(foreground_pixels, _WIDTHS, _SVR, shape_variance=0.95),
     "rbiid": Recipe(partial(robust, texture=foreground_pixels), _SMALL_WIDTHS, _SVR, shape_variance=0.95),
     "gradient": Recipe(
-        gradients, (0.5, 0.35, 0.22, 0.16, 0.12), partial(solvers.least_squares, penalty=3.5), 8000, 0.999
+        gradients, (0.5, 0.35, 0.25, 0.2, 0.16, 0.12), partial(solvers.least_squares, penalty=6), 8000, 0.999
     ),
 }
 
@@ -103,7 +104,7 @@ def cut_examples(
     *,
     quick: bool = False,
 ) -> Examples:
-    blends = max(_BLENDS - len(shapes), 0) // (10 if quick else 1)
+    blends = max(_BLENDS - len(shapes), 0) // (20 if quick else 1)
     return Examples.cut(pictures, shapes, np.random.default_rng(0), blends=blends, foregrounds=foregrounds)
 
 

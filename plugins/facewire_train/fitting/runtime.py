@@ -14,6 +14,8 @@ from tracker.scheme import POINT_COUNT
 VERSION = 1
 MAX_STAGES = 50
 
+_FURTHEST_MIX = 1e9
+
 
 class GuidedFitter:
     """Places a start from the tracker's standard points, and fits from there."""
@@ -49,6 +51,7 @@ def load_fitter(section: Section) -> GuidedFitter:
     space = ShapeSpace(FaceModel.from_section(section["face"]).shape)
     require(abs(shape_size(space.mean) - 1) < 1e-3 and (space.limits > 0).all(), "the shape model is not normalised")
     placement = as_complex(array_of(section, "placement", np.float64, (len(space.mean), POINT_COUNT, 2)))
+    require(np.abs(placement).max() < _FURTHEST_MIX, "its points lie absurdly far from the face")
     stages = [Stage.from_section(stage) for stage in section["stages"]]
     # Each part has checked its own indices. A trial finds parts that do not match, and compiles the kernels.
     start = space.parameters(centred_on_canvas(space.mean)[None])

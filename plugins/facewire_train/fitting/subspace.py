@@ -14,9 +14,9 @@ from facewire_train.fitting.regressors import Linear
 from facewire_train.fitting.solvers import least_squares
 from facewire_train.linear import fit_linear_model
 
-MAX_MODES = 100
 MAX_STEPS = 100
 
+_ROBUST_MODES = 100  # the leading ones: enough to tell outliers, at a cost that grows with their cube
 _LIGHTING = 2  # a memory row starts with the lighting's gain and bias
 _REGIONS_ACROSS = 6
 _INLIER_WIDTH = 2.5  # of the Gaussian weight, in deviations of an inlier
@@ -78,8 +78,8 @@ class Subspace(Features):
     modes: Annotated[np.ndarray, Axes("modes", "pixels")]
 
     @classmethod
-    def learn(cls, texture: Texture, batch: Batch, variance: float) -> "Subspace":
-        model = fit_linear_model(texture.extract(batch)[0], variance=variance, max_modes=MAX_MODES)
+    def learn(cls, texture: Texture, batch: Batch, variance: float, max_modes: int) -> "Subspace":
+        model = fit_linear_model(texture.extract(batch)[0], variance=variance, max_modes=max_modes)
         return cls(texture, model.mean, model.modes)
 
     def extract(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
@@ -106,12 +106,13 @@ class RobustSubspace(Features):
 
     @classmethod
     def learn(cls, subspace: Subspace, batch: Batch) -> "RobustSubspace":
-        coordinates, _ = subspace.extract(batch)
-        residuals = subspace.texture.extract(batch)[0] - subspace.mean - coordinates @ subspace.modes
+        modes, departures = subspace.modes[:_ROBUST_MODES], subspace.texture.extract(batch)[0] - subspace.mean
+        coordinates = departures @ modes.T
+        residuals = departures - coordinates @ modes
         previous = batch.memory[:, _LIGHTING:]
         if previous.size:
             return cls(subspace, least_squares(previous, coordinates, penalty=0.01), 3, residual_deviations(residuals))
-        average = Linear(np.zeros((len(subspace.modes), 0)), np.zeros(len(subspace.modes)))
+        average = Linear(np.zeros((len(modes), 0)), np.zeros(len(modes)))
         return cls(subspace, average, 8, residual_deviations(residuals))
 
     def for_training(self) -> Features:
@@ -120,7 +121,7 @@ class RobustSubspace(Features):
     @cached_property
     def _solver(self) -> CoherentSolver:
         mean, cells = self.subspace.mean, self.subspace.texture.cells
-        basis = np.vstack([mean, np.ones_like(mean), self.subspace.modes])
+        basis = np.vstack([mean, np.ones_like(mean), self.subspace.modes[:_ROBUST_MODES]])
         return CoherentSolver(basis, cells * _REGIONS_ACROSS // (cells.max() + 1))
 
     def extract(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
