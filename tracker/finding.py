@@ -77,19 +77,20 @@ class Finder:
         candidate = Candidate((centre, step), confidence, faceness, prior, looks)
         return candidate if candidate.evidence > KNOWN - 1 else None
 
-    def confirm(self, view: View, candidate: Candidate, needed: float) -> Candidate | None:
-        """Fit again with care, and return the result if both fits together give the evidence that is `needed`."""
+    def confirm(self, view: View, candidate: Candidate, is_new: bool) -> Candidate | None:
+        """Fit again with care, and return the result if both fits together give evidence enough."""
+        needed = NEW if is_new else KNOWN
         if candidate.evidence < needed - 2:
             return None
         confidence, centre, step = self._model.fitter.settle(view, candidate.place, self.shape, self.readings)
         faceness, looks = self._model.verifier.look(view, (centre, step))
         settled = Candidate((centre, step), confidence, faceness, candidate.prior, looks)
-        if needed == NEW and confidence < _FIRM_CONFIDENCE:  # the false faces that pass the verifier fit loosely
+        if is_new and confidence < _FIRM_CONFIDENCE:  # the false faces that pass the verifier fit loosely
             needed += 2.5
         holds = confidence > LEAST_CONFIDENCE and candidate.evidence + settled.evidence >= 2 * needed
         if not (holds and is_in_view(view, centre, step)):
             return None
-        if needed >= NEW:
+        if is_new:
             self._add_mirror_image(view, settled)
         return settled
 
@@ -98,9 +99,8 @@ class Finder:
         (centre, step), shape = face.place, self.shape.copy()
         reach = round(1.3 * FACE_WIDTH * abs(step))
         left, top = max(round(centre.real) - reach, 0), max(round(centre.imag) - reach, 0)
-        flipped = view_of(
-            cv2.flip(view.picture[top : round(centre.imag) + reach, left : round(centre.real) + reach], 1)
-        )
+        around = view.picture[top : round(centre.imag) + reach, left : round(centre.real) + reach]
+        flipped = view_of(cv2.flip(around, 1))._replace(gain=view.gain)
         corner = complex(left + flipped.width - 1, top)
         place = -(centre - corner).conjugate(), step.conjugate()
         if self._model.fitter.settle(flipped, place, shape, self.readings.copy())[0] > face.confidence / 2:

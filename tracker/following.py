@@ -3,7 +3,7 @@
 import time
 
 from tracker import searching
-from tracker.finding import KNOWN, NEW, Candidate, Finder, overlap
+from tracker.finding import NEW, Candidate, Finder, overlap
 from tracker.model import Model
 from tracker.searching import Pass, Watch
 from tracker.tracks import NEAR, Track
@@ -23,6 +23,7 @@ class Crowd:
         self._lost: list[Track] = []
         self._watch: Watch | None = None
         self._size, self._next_id, self._last_note, self._notes = (0, 0), 0, 0.0, 0
+        self._gain = 1.0
         self.search_seconds = 0.0
 
     def primary(self, now: float) -> Track | None:
@@ -33,20 +34,32 @@ class Crowd:
         """Fit every face in view; `visible` then holds them with their unfiltered landmarks."""
         if (view.width, view.height) != self._size:
             self._size, self._watch, self.visible, self._lost = (view.width, view.height), None, [], []
+        is_note_due = now - self._last_note > _NOTE_SECONDS
+        lit = self._lit(view, measure=is_note_due or self._watch is None)
         before, self.visible = self.visible, []
         for track in before:
-            if track.follow(view, now):
+            if track.follow(lit, now):
                 self.visible.append(track)
         if len(self.visible) > 1:
-            self._drop_doubles(view)
+            self._drop_doubles(lit)
         self.search_seconds = 0.0
         if len(self.visible) < self._max_faces:
             started = time.perf_counter()
-            self._lost += [track for track in before if track not in self.visible]
-            self._search(view, now, just_lost=len(self.visible) < len(before))
+            for track in before:
+                if track not in self.visible:
+                    track.hidden_by = self._neighbours(track)
+                    self._lost.append(track)
+            just_lost = len(self.visible) < len(before)
+            lit = self._lit(view, measure=just_lost)  # the lamp may have gone out
+            self._search(lit, now, just_lost)
             self.search_seconds = time.perf_counter() - started
-        if now - self._last_note > _NOTE_SECONDS:
-            self._take_notes(view, now)
+        if is_note_due:
+            self._take_notes(lit, now)
+
+    def _lit(self, view: View, measure: bool) -> View:
+        if measure:
+            self._gain = view.needed_gain()
+        return view if self._gain == 1 else view._replace(gain=self._gain)
 
     def _drop_doubles(self, view: View) -> None:
         """When one face passes before another, both fits end on it. It stays with the track that it looks like."""
@@ -67,8 +80,11 @@ class Crowd:
             self._watch.note(view)
         if self.visible:
             track = self.visible[self._notes % len(self.visible)]
-            near = [other for other in self.visible if abs(other.place[0] - track.place[0]) < NEAR * track.width]
-            track.check(view, is_alone=len(near) == 1)
+            track.check(view, is_alone=not self._neighbours(track))
+
+    def _neighbours(self, track: Track) -> list[Track]:
+        reach = NEAR * track.width
+        return [other for other in self.visible if other is not track and abs(other.place[0] - track.place[0]) < reach]
 
     def _missed(self, now: float) -> list[Track]:
         return [track for track in self._lost if now - track.last_seen < _MISSED_SECONDS]
@@ -114,7 +130,7 @@ class Crowd:
         kept_seats = not (track or is_new_scene) and self._is_primary_missed(now)
         if len(self.visible) + kept_seats >= self._max_faces or self._is_taken(found):
             return
-        settled = self._finder.confirm(view, found, KNOWN if track in self._missed(now) else NEW)
+        settled = self._finder.confirm(view, found, is_new=track not in self._missed(now))
         if not settled or self._is_taken(settled):
             return
         if track:

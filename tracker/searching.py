@@ -35,7 +35,7 @@ def thorough(view: View) -> list[Pass]:
     """Passes for a picture that is seen for the first time, the cheapest first; the last two look sideways."""
     whole = _whole(view)
     coarse, fine = _narrowest(whole, _FIRST_COST), _narrowest(whole, _FINE_COST)
-    passes = [Pass(whole, coarse, patience=14), *([Pass(whole, fine, coarse, patience=12)] if fine < coarse else [])]
+    passes = [Pass(whole, coarse, patience=24), *([Pass(whole, fine, coarse, patience=12)] if fine < coarse else [])]
     return passes + [Pass(whole, coarse, up=up, patience=4) for up in (1j, -1j)]
 
 
@@ -80,7 +80,7 @@ class Watch:
         return due
 
     def _glance(self, view: View) -> np.ndarray:
-        return view.pixels[:: self._gap, view.channels // 2 :: self._gap * view.channels].astype(np.int16)
+        return view.glance(_GLANCE_CELLS).astype(np.int16)
 
     def _changed(self, before: np.ndarray) -> Region | None:
         change = np.abs(self._glances[1] - before)

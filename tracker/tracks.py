@@ -15,7 +15,8 @@ from tracker.vision.view import View
 NEAR = 1.2  # face widths
 
 _LEAST_FACENESS, _MOST_FACENESS, _LEAST_EVIDENCE = -2.0, 2.0, -3.0  # logits
-_ALIKE, _SUDDEN_DOUBT = 0.8, 0.9
+_ALIKE, _SUDDEN_DOUBT, _WEAKEST_CLAIM = 0.8, 0.9, 0.01
+_STRICTNESS = 3.0  # moves a confidence of a half from an expected error of 14% of the eye distance to 10%
 
 
 class Track:
@@ -30,6 +31,7 @@ class Track:
         self._velocity = 0j  # pixels a second
         self._confidence = self.faceness = 0.0  # the latter is a running mean of the verifier's logits
         self._looks, self._size = np.zeros(0, np.float32), 1.0  # when it was last seen clearly and alone
+        self.hidden_by: list[Track] = []  # while lost: the faces that were next to it
         self.last_seen = self.last_described = -math.inf
         self.learning_since = math.inf  # of its rest; infinite to start afresh
         self.memory = describe.new_memory()
@@ -42,14 +44,16 @@ class Track:
 
     @property
     def confidence(self) -> float:
-        """The fitter's, lowered while the verifier has doubts."""
+        """The fitter's, held to a stricter standard than keeping a face needs, and lower while the verifier doubts."""
+        strict = self._confidence / (self._confidence + _STRICTNESS * (1 - self._confidence))
         doubt = (_MOST_FACENESS - self.faceness) / (_MOST_FACENESS - _LEAST_FACENESS + 1)
-        return self._confidence * math.sqrt(1 - doubt) if doubt < 1 else 0.0
+        return strict * math.sqrt(1 - doubt) if doubt < 1 else 0.0
 
     def take_up(self, found: Candidate, finder: Finder, now: float) -> None:
         """Go on from the fit that `finder` has just confirmed."""
         self.shape[:], self.readings[:], self._recall[:] = finder.shape, finder.readings, 0
         self._confidence, self.place, self._velocity, self.last_seen = found.confidence, found.place, 0j, now
+        self.hidden_by = []
         self.faceness = min(max(found.faceness, _LEAST_FACENESS), _MOST_FACENESS)
         if not len(self._looks):
             self._looks, self._size = found.looks, abs(found.place[1])
@@ -84,7 +88,10 @@ class Track:
     def claim_on(self, found: Candidate, now: float) -> float:
         """Return a positive number if this lost face may be the one found. Close by, it need not look alike."""
         off = min(abs(found.place[0] - centre) for centre in (self.place[0], self._expected(now))) / self.width
-        return self.likeness(found.place, found.looks) - _ALIKE + 1.5 * max(0.0, 1 - off / NEAR)
+        claim = self.likeness(found.place, found.looks) - _ALIKE + 1.5 * max(0.0, 1 - off / NEAR)
+        # A face that went behind another comes out beside it, half covered and so unlike itself.
+        is_coming_out = any(abs(found.place[0] - other.place[0]) < NEAR * other.width for other in self.hidden_by)
+        return max(claim, _WEAKEST_CLAIM) if is_coming_out else claim
 
     def _expected(self, now: float) -> complex:
         return self.place[0] + self._velocity * min(now - self.last_seen, 0.3)

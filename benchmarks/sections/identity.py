@@ -24,7 +24,7 @@ def run(bench: Bench) -> Iterator[Table]:
     paths = bench.some(speech_clips(bench)[:8], 2)
     pairs = [(Head(far, 100, 30), Head(near, 110, 30)) for far, near in zip(paths[::2], paths[1::2], strict=True)]
     crossings, hidings, takeovers = [], [], []
-    for (far, near), frames, rise in product(pairs, (30, 90), (0, 50)):
+    for (far, near), frames, rise in product(pairs, (30, 60, 90), (0, 25, 50)):
         xs = np.r_[[150] * _SETTLE, np.linspace(150, 490, frames), [490] * _SETTLE].tolist()
         crossings.append(_ids_kept(bench, [[(far, (x, 240 - rise)), (near, (640 - x, 240))] for x in xs]))
     for (far, near), drift in product(pairs, (0, 40)):

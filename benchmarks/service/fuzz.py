@@ -14,18 +14,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import cv2
 import msgpack
 import numpy as np
 
 from benchmarks.report import Figures, Target
 from benchmarks.service.scenes import demo_frames
+from facewire_train.demo import DEMO_SECONDS, demo_act, render
+from facewire_train.fitting.build import build_model
 from tests.daemon import ROOT
 from tracker import FacewireError, Tracker
 from tracker.calibration import Calibration
 from tracker.capture.feed import Feed
 from tracker.config import load_settings
 from tracker.model import SHIPPED_MODEL
-from tracker.modelfile import read_model, shipped_path, write_model
+from tracker.modelfile import Section, read_model, shipped_path, write_model
 from tracker.service.control import COMMANDS, Controller
 from tracker.service.loop import TrackingLoop
 from tracker.service.notify import Notifier
@@ -86,7 +89,7 @@ class _Fuzzer:
     def __init__(self, path: Path) -> None:
         self._path, self._frames = path, demo_frames(40, (160, 120))
         whole = read_model(shipped_path(SHIPPED_MODEL))
-        self._models = [whole, whole, whole, {"name": "own", "ispm": whole["ispm"]}]
+        self._models = [whole] * 6 + [{"name": "own", "ispm": whole["ispm"]}, *_own_models(path.parent)]
         self._tracker = Tracker()
         self._track(self._tracker, 40)
         self._calibration = self._tracker.calibrate().to_json()
@@ -122,6 +125,16 @@ class _Fuzzer:
         tracker.forget()
         for index, frame in enumerate(self._frames[:count]):
             json.dumps(tracker.process(frame, index / 30).to_message(), allow_nan=False)
+
+
+def _own_models(folder: Path) -> list[Section]:
+    """Train small fitters on the demo, one for each family of stored parts."""
+    for index, seconds in enumerate(np.linspace(0, DEMO_SECONDS, 8, endpoint=False)):
+        picture, (points,) = render([demo_act(seconds)], (320, 240))
+        cv2.imwrite(str(folder / f"{index}.png"), picture)
+        np.savetxt(folder / f"{index}.pts", points[::5] + 1)
+    kinds = {"gradient": "fj", "rid": "ric", "hfbid": "sic", "kernel": None}
+    return [build_model(folder, "own", method, refine=refine, quick=True) for method, refine in kinds.items()]
 
 
 def _damaged(data: bytes, rng: random.Random) -> bytes:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from benchmarks.clips import Head, load_clip, with_noise
+from benchmarks.degradations import Shot, backlit
 from benchmarks.metrics import landmark_errors
 from facewire_train.demo import REST_POSE, Act, demo_act, project, render
 from facewire_train.demo.puppet import shipped_puppet
@@ -54,6 +55,27 @@ def test_a_dark_room_and_hunting_exposure_lose_no_frame():
     picture, truth = drawn()
     gains = [0.12] * 20 + [3 ** np.sin(index / 4) for index in range(40)]
     faces = play(with_noise([cv2.convertScaleAbs(picture, alpha=gain) for gain in gains], 3))
+    assert max(error(face, truth) for face in faces) < 10
+
+
+@pytest.mark.parametrize(("brightness", "noise"), [(0.03, 3), (1, 80)])
+def test_a_face_is_found_in_near_darkness_and_in_heavy_grain_but_an_empty_room_gives_none(brightness, noise):
+    picture, truth = drawn()
+    seen, empty = (with_noise([cv2.convertScaleAbs(each, alpha=brightness)] * 20, noise) for each in (picture, room()))
+    assert max(error(face, truth) for face in play(seen)) < 10
+    assert not any(play(empty, fps=3))
+
+
+def test_a_dark_face_before_a_window_is_found():
+    picture, truth = drawn()
+    (frame,) = backlit(Shot.plain([picture], truth[None]), 6).frames
+    assert error(play([frame])[0], truth) < 6
+
+
+def test_the_face_is_kept_when_the_lamp_goes_out_and_comes_on():
+    picture, truth = drawn()
+    faces = play(with_noise([cv2.convertScaleAbs(picture, alpha=now) for now in [1] * 5 + [0.03] * 15 + [1] * 15], 2))
+    assert {face.id for face in faces} == {0}
     assert max(error(face, truth) for face in faces) < 10
 
 
@@ -127,12 +149,13 @@ def test_real_clips_without_faces_give_none(shared_data):
         assert not any(play(clip.frames, fps=clip.fps))
 
 
-def test_real_people_of_one_size_are_told_apart_after_crossing(shared_data):
+@pytest.mark.parametrize(("pace", "rise"), [(8, 0), (6, 25), (4, 50)])
+def test_real_people_of_one_size_are_told_apart_after_crossing(shared_data, pace, rise):
     heads = [Head(shared_data / "clips" / "grid" / f"{name}.mpg", 100, 20) for name in ("bbaf2n", "lrwp9a")]
     tracker, ids = Tracker(max_faces=2), []
-    for index, x in enumerate([150] * 12 + list(range(150, 490, 8)) + [490] * 8):
+    for index, x in enumerate([150] * 12 + list(range(150, 490, pace)) + [490] * 8):
         frame = np.full((480, 640, 3), 110, np.uint8)
-        for head, centre in zip(heads, (x, 640 - x), strict=True):
-            head.paste(frame, (centre, 240), index)
+        for head, centre in zip(heads, ((x, 240 - rise), (640 - x, 240)), strict=True):
+            head.paste(frame, centre, index)
         ids.append([face.id for face in sorted(tracker.process(frame, index / 30).faces, key=lambda face: face.box[0])])
     assert len(ids[0]) == 2 and ids[-1] == ids[0][::-1]

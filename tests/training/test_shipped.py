@@ -39,7 +39,7 @@ def test_the_kernels_compute_what_was_trained(torch):
         logits = network.expression(fits.features)[0].numpy()
 
     shape, readings = mean.copy(), fitter.new_readings()
-    confidence = PatchFitter(network.stored()).follow(view, place, shape, readings)[0]
+    confidence = PatchFitter(network.stored() | {"sharpening": 0}).follow(view, place, shape, readings)[0]
     expected = fits.shapes[-1, 0].numpy() @ [1, 1j]
     assert np.abs(expected - mean).mean() > 0.3
     assert (shape - place[0]) / place[1] == pytest.approx(expected, abs=0.06)

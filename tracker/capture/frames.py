@@ -5,11 +5,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from tracker.errors import BadInput
-from tracker.limits import MAX_PICTURE_PIXELS, MAX_PICTURE_SIDE
-
-SIZE_LIMIT = f"the limit of {MAX_PICTURE_SIDE} pixels a side and {MAX_PICTURE_PIXELS // 10**6} megapixels"
-
 _JPEG_CODECS = ("MJPG", "JPEG")
 
 
@@ -18,11 +13,6 @@ class Frame:
     number: int  # counts the source's frames from 0
     time_s: float  # never goes back; the position in a file
     image: np.ndarray  # uint8, upright: (height, width) grey or (height, width, 3) BGR
-
-
-def check_size(width: float, height: float, name: object) -> None:
-    if max(width, height) > MAX_PICTURE_SIDE or width * height > MAX_PICTURE_PIXELS:
-        raise BadInput(f"{name} is {width:.0f} x {height:.0f}, over {SIZE_LIMIT}; scale it down")
 
 
 def fourcc_of(capture: cv2.VideoCapture, key: int = cv2.CAP_PROP_FOURCC) -> str:

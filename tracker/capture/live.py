@@ -12,9 +12,10 @@ import cv2
 import numpy as np
 
 from tracker.capture.feed import Feed
-from tracker.capture.frames import Frame, check_size
+from tracker.capture.frames import Frame
 from tracker.capture.video import Decoder
 from tracker.errors import BadInput, FacewireError
+from tracker.limits import check_size
 
 log = logging.getLogger(__name__)
 

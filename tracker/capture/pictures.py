@@ -6,9 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tracker.capture.frames import SIZE_LIMIT, check_size
 from tracker.errors import BadInput
-from tracker.limits import MAX_PICTURE_FILE_BYTES
+from tracker.limits import MAX_PICTURE_FILE_BYTES, SIZE_LIMIT, check_size
 
 # HEIC cannot be decoded, but a phone's photos must not be passed over in silence.
 PICTURE_SUFFIXES = frozenset(

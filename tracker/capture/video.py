@@ -9,9 +9,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tracker.capture.frames import Frame, check_size, decode_jpeg, fourcc_of, gives_jpegs, stretch_luma
+from tracker.capture.frames import Frame, decode_jpeg, fourcc_of, gives_jpegs, stretch_luma
 from tracker.capture.pictures import file_size
 from tracker.errors import BadInput
+from tracker.limits import check_size
 
 log = logging.getLogger(__name__)
 

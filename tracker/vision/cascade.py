@@ -47,6 +47,7 @@ class Cascade(NamedTuple):
     windows: np.ndarray  # (windows, 9) int64
     anchors: np.ndarray  # int64: the points at whose mean each window is centred
     readers: np.ndarray  # (readers, 3) int64: network, where it reads in the last features, where it writes
+    sharpening: float
     hidden_size: int
     reading_size: int
     feature_size: int
@@ -58,6 +59,8 @@ def load_cascade(section: Section) -> Cascade:
     mean_shape = array_of(section, "mean_shape", np.float32, (None, 2)).view(np.complex64)[:, 0]
     if not (0 < np.abs(mean_shape).max() < CANVAS_SIDE and section["stages"]):
         raise ValueError("there is no stage, or the mean shape does not fit the canvas")
+    if not 0 <= (sharpening := float(section.get("sharpening", 0))) <= 1:
+        raise ValueError("its sharpening is not from 0 to 1")
     packer = NetworkPacker()
     stages: list[tuple[int, ...]] = []
     windows: list[tuple[int, ...]] = []
@@ -103,6 +106,7 @@ def load_cascade(section: Section) -> Cascade:
         np.array(windows, np.int64),
         np.array(anchors, np.int64),
         np.array(readers, np.int64).reshape(-1, 3),
+        sharpening,
         hidden_size,
         reading_size,
         feature_size,
@@ -140,6 +144,7 @@ def fit(
     centre: complex,
     step: complex,
     taps: int,
+    gain: float,
     plane: np.ndarray,
     workspace: np.ndarray,
     shape: np.ndarray,
@@ -153,17 +158,18 @@ def fit(
     """
     networks, mean_shape = cascade.networks, cascade.mean_shape
     canvas, window = workspace[: 2 * _CANVAS_SIZE], workspace[2 * _CANVAS_SIZE :].view(np.int16)
-    rest = window[2 * _CANVAS_SIZE :]
+    soft, rest = canvas[_CANVAS_SIZE:], window[2 * _CANVAS_SIZE :]
     features, hidden = rest[: cascade.feature_size], rest[cascade.feature_size :]
-    answer, scratch = hidden[cascade.hidden_size :], hidden[cascade.feature_size :]
+    scratch = hidden[cascade.feature_size :]
     count, stage, canvases, confidence = len(shape), 0, 0, 0.0
     first_shape, second_shape = recall[2 : 2 + 2 * count].view(np.complex64), recall[2 + 2 * count :].view(np.complex64)
     first_hidden = recall[2 + 4 * count :]
     is_drawn, is_recalled = False, recall[_FRAMES_LEFT] > 0
     while stage < len(cascade.stages):
         if not is_drawn:
-            if not resample(frame, channels, centre, step, taps, plane, canvas, CANVAS_SIDE, CANVAS_SIDE):
+            if not resample(frame, channels, centre, step, taps, gain, plane, soft, CANVAS_SIDE, CANVAS_SIDE):
                 return 0.0, centre, step
+            _sharpen(soft, cascade.sharpening, canvas)
             _halve(canvas)
             is_drawn, canvases = True, canvases + 1
         if stage == 0:
@@ -172,29 +178,7 @@ def fit(
             for unit in range(cascade.hidden_size):
                 hidden[unit] = first_hidden[unit]
             stage += is_recalled
-        plan = cascade.stages[stage]
-        for row in range(plan[_FIRST_WINDOW], plan[_END_WINDOW]):
-            layout = cascade.windows[row]
-            anchor = 0j
-            for index in range(layout[_FIRST_ANCHOR], layout[_END_ANCHOR]):
-                anchor += shape[cascade.anchors[index]]
-            _cut(canvas, anchor * (1 / (layout[_END_ANCHOR] - layout[_FIRST_ANCHOR])), layout, window)
-            encoding = features[layout[_ENCODING_AT] :]
-            run(networks, layout[_ENCODER], window, layout[_HEIGHT], layout[_WIDTH], encoding, scratch)
-        context = features[plan[_CONTEXT_AT] :]
-        for unit in range(cascade.hidden_size):
-            context[unit] = hidden[unit]
-        context = context[cascade.hidden_size :]
-        for point in range(count):
-            departure = (shape[point] - mean_shape[point]) * (ONE / SHAPE_UNIT)
-            context[2 * point], context[2 * point + 1] = int(departure.real), int(departure.imag)
-        for unused in range(2 * count, (2 * count + WIDTH - 1) // WIDTH * WIDTH):
-            context[unused] = 0
-        run(networks, plan[_TRUNK], features, 1, 1, hidden, scratch)
-        run(networks, plan[_HEAD], hidden, 1, 1, answer, scratch)
-        for point in range(count):
-            shape[point] += complex(answer[2 * point] / ONE, answer[2 * point + 1] / ONE)
-        confidence = sigmoid(answer[2 * count] / ONE)
+        confidence = _advance(cascade, cascade.stages[stage], canvas, window, features, hidden, scratch, shape)
         stage += 1
         if stage == 1:
             if not confidence > _HOPELESS:
@@ -228,6 +212,56 @@ def fit(
         shape[point] = centre + step * shape[point]
     centre, step = place_of(mean_shape, shape)
     return confidence, centre, step
+
+
+@kernel_part
+def _advance(
+    cascade: Cascade,
+    plan: np.ndarray,
+    canvas: np.ndarray,
+    window: np.ndarray,
+    features: np.ndarray,
+    hidden: np.ndarray,
+    scratch: np.ndarray,
+    shape: np.ndarray,
+) -> float:
+    """Move `shape`, in canvas pixels, by one stage, and return its score. `hidden` carries on to the next stage."""
+    networks, count, answer = cascade.networks, len(shape), hidden[cascade.hidden_size :]
+    for row in range(plan[_FIRST_WINDOW], plan[_END_WINDOW]):
+        layout = cascade.windows[row]
+        anchor = 0j
+        for index in range(layout[_FIRST_ANCHOR], layout[_END_ANCHOR]):
+            anchor += shape[cascade.anchors[index]]
+        _cut(canvas, anchor * (1 / (layout[_END_ANCHOR] - layout[_FIRST_ANCHOR])), layout, window)
+        encoding = features[layout[_ENCODING_AT] :]
+        run(networks, layout[_ENCODER], window, layout[_HEIGHT], layout[_WIDTH], encoding, scratch)
+    context = features[plan[_CONTEXT_AT] :]
+    for unit in range(cascade.hidden_size):
+        context[unit] = hidden[unit]
+    context = context[cascade.hidden_size :]
+    for point in range(count):
+        departure = (shape[point] - cascade.mean_shape[point]) * (ONE / SHAPE_UNIT)
+        context[2 * point], context[2 * point + 1] = int(departure.real), int(departure.imag)
+    for unused in range(2 * count, (2 * count + WIDTH - 1) // WIDTH * WIDTH):
+        context[unused] = 0
+    run(networks, plan[_TRUNK], features, 1, 1, hidden, scratch)
+    run(networks, plan[_HEAD], hidden, 1, 1, answer, scratch)
+    for point in range(count):
+        shape[point] += complex(answer[2 * point] / ONE, answer[2 * point + 1] / ONE)
+    return sigmoid(answer[2 * count] / ONE)
+
+
+@kernel_part
+def _sharpen(soft: np.ndarray, amount: float, canvas: np.ndarray) -> None:
+    """Make up for `resample`, whose averaging leaves a canvas softer than those in training."""
+    last_row = CANVAS_SIDE**2 - CANVAS_SIDE
+    for at in range(0, CANVAS_SIDE, WIDTH):
+        store(canvas, at, load(soft, at))
+        store(canvas, last_row + at, load(soft, last_row + at))
+    own, others, zero = splat(1 + 4 * amount), splat(-amount), splat(0.0)
+    for at in range(CANVAS_SIDE, last_row, WIDTH):
+        around = load(soft, at - 1) + load(soft, at + 1) + load(soft, at - CANVAS_SIDE) + load(soft, at + CANVAS_SIDE)
+        store(canvas, at, at_least(multiply_add(around, others, load(soft, at) * own), zero))
 
 
 @kernel_part

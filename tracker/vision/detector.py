@@ -67,7 +67,7 @@ class Detector:
                 np.empty(height * width, np.float32),
                 np.empty(height * width * (2 + self._scratch_per_pixel), np.int16),
             )
-            place = region.centre, complex(size * up)
+            place = region.centre, complex(size * up), view.gain
             count = _scan(
                 self._networks, view.pixels, view.channels, *place, height, width, *buffers, self._found, count
             )
@@ -83,6 +83,7 @@ def _scan(
     channels: int,
     centre: complex,
     step: complex,
+    gain: float,
     height: int,
     width: int,
     plane: np.ndarray,
@@ -92,7 +93,7 @@ def _scan(
     count: int,
 ) -> int:
     """Add one level's peaks to the first `count` rows of `found`, and return the new count."""
-    if not resample(frame, channels, centre, step, QUICK_TAPS, plane, level, height, width):
+    if not resample(frame, channels, centre, step, QUICK_TAPS, gain, plane, level, height, width):
         return count
     pixels = height * width
     for at in range(0, pixels, WIDTH):

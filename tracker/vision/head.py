@@ -32,7 +32,7 @@ SPANS = {"gaze": (PUPILS, SHAPE), "pose": (TURN, TAIL), "weights": (TURN, INPUT_
 OUTPUT_COUNTS = {"gaze": 2, "pose": 4, "weights": WEIGHT_COUNT, "subtle": WEIGHT_COUNT}
 POSE_UNIT, READING_UNIT = 0.05, 3.0  # radians and log-scale of a pose output of 1; logits of an input of 1
 
-_GAZE, _POSE, _WEIGHTS, _SUBTLE = range(4)
+_GAZE, _POSE, _WEIGHTS, _SUBTLE, _READINGS = range(5)
 _OUTWARD = 0.45  # in units of 2 mm
 _ANSWER, _SCRATCH = 128, 256
 # Crops and zoomed pictures put a face absurdly near, by the field of view. Nearer than this, perspective stops growing.
@@ -44,7 +44,7 @@ class HeadModel(NamedTuple):
     to_metric: np.ndarray  # (4, 4): view coefficients to an affine camera of a head in metres
     networks: Networks
     entries: tuple[int, int, int, int]  # each network's first layer, in the order of SPANS
-    sources: np.ndarray  # (52,) int8: 0 if a weight is not read here, else _WEIGHTS or _SUBTLE
+    sources: np.ndarray  # (52,) int8: 0 if a weight is not read here, else _WEIGHTS, _SUBTLE or _READINGS
     scratch_size: int
 
 
@@ -65,8 +65,8 @@ def load_head(ispm_section: Section, section: Section) -> HeadModel:
     if shape_model.modes.shape != (SHAPE_COUNT, 3, POINT_COUNT) or [each.outputs for each in unpacked] != sizes:
         raise ValueError("the expression networks do not match the shape model")
     sources = np.zeros(WEIGHT_COUNT, np.int8)
-    for source, key in ((_WEIGHTS, "from_weights"), (_SUBTLE, "from_subtle")):
-        sources[[EXPRESSION_INDEX[name] for name in section[key]]] = source
+    for source, key in ((_WEIGHTS, "from_weights"), (_SUBTLE, "from_subtle"), (_READINGS, "from_readings")):
+        sources[[EXPRESSION_INDEX[name] for name in section.get(key, ())]] = source
     to_metric = array_of(ispm_section, "to_metric", np.float32, (4, 4))
     gaze, pose, weights, subtle = (each.network for each in unpacked)
     return HeadModel(shape_model, to_metric, packer.pack(), (gaze, pose, weights, subtle), sources, packer.scratch_size)
@@ -172,6 +172,9 @@ def read_weights(
         for index in range(WEIGHT_COUNT):
             if head.sources[index] == source:
                 weights[index] = sigmoid(values[_ANSWER + index] / ONE)
+    for index in range(WEIGHT_COUNT):
+        if head.sources[index] == _READINGS:
+            weights[index] = sigmoid(readings[index] / ONE)
 
 
 @hot_kernel

@@ -54,6 +54,7 @@ class PatchFitter:
             view.channels,
             *place,
             taps,
+            view.gain,
             plane,
             self._workspace,
             shape,
@@ -78,8 +79,8 @@ class PatchFitter:
 
     def cut(self, view: View, place: Place, side: int) -> np.ndarray:
         """Return the flat square of samples at a place. `side` is a multiple of 16, and no more than the canvas's."""
-        picture = np.zeros(side * side, np.float32)
-        _resample(view.pixels, view.channels, *place, QUICK_TAPS, self._plane_for(view), picture, side, side)
+        picture, plane = np.zeros(side * side, np.float32), self._plane_for(view)
+        _resample(view.pixels, view.channels, *place, QUICK_TAPS, view.gain, plane, picture, side, side)
         return picture
 
     def _plane_for(self, view: View) -> np.ndarray:

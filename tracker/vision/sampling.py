@@ -52,6 +52,7 @@ def resample(
     centre: complex,
     step: complex,
     taps: int,
+    gain: float,
     plane: np.ndarray,
     picture: np.ndarray,
     height: int,
@@ -60,7 +61,7 @@ def resample(
     """Fill the flat `picture`, whose `width` is a multiple of 16, with samples around `centre`.
 
     `frame` is (rows, columns × channels) uint8, grey or BGR (then 16 or more wide); its edge pixels go on for ever.
-    `step` leads from one sample to the next in a row.
+    `step` leads from one sample to the next in a row. Samples are multiplied by `gain`.
 
     Returns False, having done nothing, if the place is not a finite, sensible one.
     """
@@ -112,7 +113,7 @@ def resample(
     corner -= complex(left + span / 2, first_band * band + (taps_down - 1) * gap_down / 2)
     zero, last_x, last_y = splat(0.0), splat((pitch - span - 1) * SUBPIXELS), splat(rows - 1)
     right_x, right_y = splat(step.real * SUBPIXELS), splat(step.imag / band)
-    gain = splat(1 / (16 * pairs * _MOST_TAPS * SUBPIXELS * GREY_UNIT))
+    scale = splat(gain / (16 * pairs * _MOST_TAPS * SUBPIXELS * GREY_UNIT))
     for row in range(height):
         start_x = splat((corner.real - row * step.imag) * SUBPIXELS)
         start_y = splat((corner.imag + row * step.real) / band)
@@ -129,7 +130,7 @@ def resample(
             store(
                 picture,
                 row * width + column,
-                multiply_add(lower - upper, load(picture, row * width + column), upper) * gain,
+                multiply_add(lower - upper, load(picture, row * width + column), upper) * scale,
             )
     return True
 

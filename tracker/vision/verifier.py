@@ -12,6 +12,9 @@ from tracker.vision.view import View
 
 SIDE, VIEW_SIDE = 32, 40  # it sees the middle of a canvas that is shrunk to VIEW_SIDE
 
+_MIDDLE = slice(9, 23)
+_BACKLIT, _DIMMED = 3.0, 1.5  # times the brightest place in the middle
+
 _run = same_types(run)
 
 
@@ -28,6 +31,10 @@ class Verifier:
         The looks of one person, a moment apart, have a product near 1.
         """
         picture = self._fitter.cut(view, (place[0], place[1] * (CANVAS_SIDE / VIEW_SIDE)), SIDE)
+        # Before a window, a face's own contrast is lost beside that of its outline, unless the window is dimmed.
+        brightest = float(picture.reshape(SIDE, SIDE)[_MIDDLE, _MIDDLE].max())
+        if picture.max() > _BACKLIT * brightest:
+            np.minimum(picture, _DIMMED * brightest, out=picture)
         picture = np.sqrt(np.sqrt(picture + BLACK_OFFSET))
         picture -= picture.sum() / SIDE**2
         energy = float(picture @ picture)

@@ -5,8 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.errors import BadInput
-from tracker.limits import MAX_PICTURE_PIXELS, MAX_PICTURE_SIDE
+from tracker.limits import check_size
 from tracker.vision.lanes import WIDTH
+
+_METERED = 32  # places along the longer side
+_BRIGHT, _MOST_GAIN = 100, 12.0  # a picture with no place up to that grey level is brightened
 
 
 class View(NamedTuple):
@@ -14,11 +17,21 @@ class View(NamedTuple):
     channels: int  # 1 for grey, 3 for BGR
     width: int
     height: int
+    gain: float = 1.0  # the networks see the pixels times this
 
     @property
     def picture(self) -> np.ndarray:
         """(height, width) grey, or (height, width, 3) BGR."""
         return self.pixels.reshape(self.height, self.width, 3) if self.channels == 3 else self.pixels
+
+    def glance(self, cells: int) -> np.ndarray:
+        """Return a grid of single grey or green pixels, about `cells` along the longer side."""
+        gap = max(1, max(self.width, self.height) // cells)
+        return self.pixels[::gap, self.channels // 2 :: gap * self.channels]
+
+    def needed_gain(self) -> float:
+        """In near darkness a face's contrast is under the floor that keeps the networks from seeing noise."""
+        return min(max(_BRIGHT / (int(self.glance(_METERED).max()) + 1), 1.0), _MOST_GAIN)
 
 
 def view_of(frame: np.ndarray) -> View:
@@ -28,9 +41,9 @@ def view_of(frame: np.ndarray) -> View:
         found = f"an array of shape {shape}" if shape else type(frame).__name__
         raise BadInput(f"a frame must be a grey, BGR or BGRA array, not {found}")
     height, width = shape[:2]
-    if not (0 < height * width <= MAX_PICTURE_PIXELS and height <= MAX_PICTURE_SIDE >= width):
-        limits = f"{MAX_PICTURE_SIDE} pixels a side and {MAX_PICTURE_PIXELS >> 20} megapixels"
-        raise BadInput(f"a frame of {width} × {height} is empty or over the limit of {limits}")
+    if not frame.size:
+        raise BadInput(f"a frame of {width} x {height} is empty")
+    check_size(width, height, "a frame")
     if shape[2:] == (4,):
         frame = frame[..., :3]
     if frame.dtype != np.uint8:

@@ -66,7 +66,11 @@ def load_faces(data: Path, split: Literal["train", "val"], device: torch.device,
     rarity += 2 * weights[:, BLINKS].max(1) ** 2 + 5 * weights[:, scheme.EXPRESSION_INDEX["jawOpen"]]
     turn = np.hypot(labels.yaw_pitch_roll[:, 0], 1.3 * (labels.yaw_pitch_roll[:, 1] - 4))
     priority = (1 + rarity + (turn / 25).clip(0, 1.8) ** 2) / (1 + (labels.disagreement / 0.035) ** 4)
-    columns = load_pictures(data, labels.name)[:, None], points, weights, np.radians(labels.yaw_pitch_roll), priority
+    pictures = load_pictures(data, labels.name)[:, None]
+    # Dark faces, and those that the labeller found harder, take more practice to reach the same error.
+    priority *= (110 / (pictures[:, 0, 55:125, 50:110].mean((1, 2), np.float32) + 1)).clip(0.85, 1.7) ** 1.5
+    priority *= (labels.disagreement / 0.01).clip(0.6, 1.5)
+    columns = pictures, points, weights, np.radians(labels.yaw_pitch_roll), priority
     return Faces(*(torch.from_numpy(column).to(device) for column in columns))
 
 

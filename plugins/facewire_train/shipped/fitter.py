@@ -9,7 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from facewire_train.shipped.cascade import HIDDEN_UNITS, CascadeNet, Fits, StagePlan, Windows, patches, whole_face
 from facewire_train.shipped.chance import Chance
 from facewire_train.shipped.corpus import BLINKS
-from facewire_train.shipped.layers import Chain
+from facewire_train.shipped.layers import Chain, faint_loss
 from facewire_train.shipped.optimise import Job, optimise
 from facewire_train.shipped.pool import Pool
 from facewire_train.shipped.scenes import compose, place_of
@@ -20,7 +20,8 @@ from tracker.vision.cascade import FACE_WIDTH
 
 _EYE_UNITS = 64
 _EYE_DISTANCE = 0.63 * FACE_WIDTH
-_FAR_SHARE, _CLUTTER_SHARE = 0.2, 0.15
+_SHARPENING = 0.4  # chosen on the held-out crops
+_FAR_SHARE, _CLUTTER_SHARE = 0.17, 0.12
 
 # fmt: off
 _COARSE_POINTS = [
@@ -54,7 +55,7 @@ class FitterNet(nn.Module):
     def stored(self) -> Section:
         spans = (self.expression, 0, self.cascade.feature_size), (self.lid, 0, 64), (self.lid, 64, 2 * _EYE_UNITS)
         readers = [{"network": reader.stored(), "start": start, "stop": stop} for reader, start, stop in spans]
-        return self.cascade.stored() | {"readers": readers}
+        return self.cascade.stored() | {"readers": readers, "sharpening": _SHARPENING}
 
 
 class _Samples(NamedTuple):
@@ -88,7 +89,7 @@ class _Trainer:
 
     def new_round(self) -> None:
         self.supply.renew()
-        self.false_places.copy_(self.supply.draw_faces(len(self.likeness)).places)
+        self.false_places = self.supply.draw_faces(len(self.likeness)).places
         self.likeness.fill_(1)
         self.pool.refill()
 
@@ -134,7 +135,7 @@ class _Trainer:
         lids = self.network.lid(features[:, : 2 * _EYE_UNITS].reshape(-1, _EYE_UNITS)).view(-1, 2)
         weight_loss = (cross_entropy(weights, truth, reduction="none") * self.weight_emphasis).mean(1)
         lid_loss = cross_entropy(lids, truth[:, self.blinks], reduction="none").mean(1)
-        return ((4 * weight_loss + 0.8 * lid_loss) * trust).mean()
+        return ((4 * weight_loss + 0.8 * lid_loss + 0.25 * faint_loss(weights, truth)) * trust).mean()
 
     @torch.no_grad()
     def _remember_false_faces(self, samples: _Samples, fits: Fits) -> None:

@@ -15,7 +15,7 @@ from facewire_train.facemodel import load_face_model, load_takes
 from facewire_train.ispm.shipped import STABLE_POINTS
 from facewire_train.shipped.corpus import BLINKS, Faces
 from facewire_train.shipped.fitted import Sighter, fit_faces, fitter_noise
-from facewire_train.shipped.layers import Chain
+from facewire_train.shipped.layers import Chain, faint_loss
 from facewire_train.shipped.optimise import Job, optimise
 from facewire_train.shipped.solids import SUBTLE, Solids
 from tracker.modelfile import Section
@@ -23,11 +23,15 @@ from tracker.scheme import EXPRESSION_INDEX, EXPRESSION_NAMES
 from tracker.vision import head
 from tracker.vision.networks import ONE
 
+# A frown shows in the skin. The shape adds mostly how low this person's brows are anyway.
+_SEEN = ["browDownLeft", "browDownRight"]
 _LABELLED = [
-    name for name in EXPRESSION_NAMES if name not in SUBTLE and not name.startswith(("eyeBlink", "eyeLook", "tongue"))
+    name
+    for name in EXPRESSION_NAMES
+    if name not in (*SUBTLE, *_SEEN) and not name.startswith(("eyeBlink", "eyeLook", "tongue"))
 ]
 _UNITS = {"gaze": [16], "pose": [64, 32], "weights": [128, 96], "subtle": [96, 64]}
-_BATCH = 256
+_BATCH, _FAINT_SHARE = 256, 0.1
 _PORTRAIT_FOCAL = 950  # pixels: a crop's face is then a metre away
 
 
@@ -65,6 +69,7 @@ def train_head(data: Path, fitter_section: Section, ispm_section: Section, faces
         "subtle": _train(job, "subtle", np.c_[made_inputs, change], made.weights, evenly),
         "from_weights": _LABELLED,
         "from_subtle": list(SUBTLE),
+        "from_readings": _SEEN,
     }
 
 
@@ -82,7 +87,8 @@ def _train(job: Job, name: str, rows: np.ndarray, answers: np.ndarray, priority:
 
     def batch_loss() -> Tensor:
         chosen = torch.searchsorted(ends, torch.rand(_BATCH) * ends[-1]).clamp(max=len(inputs) - 1)
-        return loss(network(inputs[chosen]), targets[chosen])
+        outputs, truth = network(inputs[chosen]), targets[chosen]
+        return loss(outputs, truth) + (_FAINT_SHARE * faint_loss(outputs, truth).mean() if name == "weights" else 0)
 
     optimise(replace(job, name=name, decay=0.1), network, batch_loss)
     return network.stored()

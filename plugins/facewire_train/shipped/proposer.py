@@ -60,7 +60,9 @@ def train_proposer(supply: Supply, job: Job, batch: int) -> Chain:
     def loss() -> Tensor:
         tiles, truth = pool.draw()
         seen = torch.cat([tiles, empty_tiles(3 * batch)])
-        grain = Chance(len(seen), device).uniform() ** 4 * 0.025
+        # Empty tiles need grain as heavy as the faces', or grain itself would pass for a face.
+        chance = Chance(len(seen), device)
+        grain = chance.uniform() ** 4 * 0.02 + chance.uniform() ** 4 * 0.33 * seen.mean((2, 3), keepdim=True)
         answers = network(toned((seen + grain * torch.randn_like(seen)).clamp(min=0)) - MIDDLE_TONE)
         reach = truth[..., :2].abs().amax(-1)
         hit, near = (reach < 0.55).float(), (reach < 1.0).float()

@@ -17,8 +17,8 @@ from tracker.modelfile import write_model
 MODEL_NAME = "facewire-70"
 
 # At an effort of 1:
-_PROPOSER_STEPS, _FITTER_STEPS, _VERIFIER_STEPS, _HEAD_STEPS = 3000, 16_000, 3000, 2500
-_MADE_PICTURES, _REAL_PICTURES, _FALSE_FACES = 3584, 32_000, 30_000
+_PROPOSER_STEPS, _FITTER_STEPS, _VERIFIER_STEPS, _HEAD_STEPS = 9000, 22_000, 8000, 2500
+_MADE_PICTURES, _REAL_PICTURES, _FALSE_FACES = 3584, 32_000, 50_000
 
 
 def train_model(data: Path, output: Path, checkpoints: Path, *, effort: float, device_name: str, seed: int) -> None:
@@ -39,7 +39,7 @@ def train_model(data: Path, output: Path, checkpoints: Path, *, effort: float, d
         return Supply(data, torch.device(device_name), min(count(made, 7), 8 * made), count(_REAL_PICTURES, 300))
 
     batch = min(count(192 * 100, 24), 192)  # only a trial run has smaller batches
-    fitter = train_fitter(new_supply(_MADE_PICTURES), job("fitter", _FITTER_STEPS, 4e-3), batch).stored()
+    fitter = train_fitter(new_supply(_MADE_PICTURES), job("fitter", _FITTER_STEPS, 4e-3), batch * 5 // 3).stored()
     supply = new_supply(3 * _MADE_PICTURES)  # larger, as the shorter jobs do not renew it
     detector = {"network": train_proposer(supply, job("proposer", _PROPOSER_STEPS, 1e-2), batch * 2 // 3).stored()}
     torch.manual_seed(seed)

@@ -61,9 +61,8 @@ def compose(
     true = (squeezed - squeeze * squeezed.conj()) / (1 - squeeze.abs().square())
 
     low, high, cropped = _frame_edges(chance, hardship)
-    origins, coarse = (
-        torch.view_as_complex(torch.view_as_real(origins_of(count)).clamp(low, high)) for count in (side, _COARSE)
-    )
+    unbounded = [origins_of(count) for count in (side, _COARSE)]
+    origins, coarse = (torch.view_as_complex(torch.view_as_real(each).clamp(low, high)) for each in unbounded)
     face = sample(pictures.float(), origins, PICTURE_SIDE)
     backdrop = sample(
         backdrops.float(), (origins - _MIDDLE) * (chance.direction() * chance.uniform(0.4, 1)) + _MIDDLE, PICTURE_SIDE
@@ -76,11 +75,14 @@ def compose(
     beyond = (on_face - chance.in_disc(0.08)).abs() - chance.uniform(0.6, 0.85) + 0.06 * chance.clouds(6, _COARSE)
     outside = beyond * chance.log_uniform(5, 50) + 0.3 - 99 * cropped
     backlit = chance.happens(0.1 * hardship)
-    face = face * torch.lerp(torch.ones_like(skin), chance.uniform(0.12, 0.5), backlit)
+    face = face * torch.lerp(torch.ones_like(skin), chance.log_uniform(0.05, 0.5), backlit)
     backdrop = torch.lerp(backdrop * chance.log_uniform(0.3, 1.5), backdrop * 0.5 + chance.uniform(140, 260), backlit)
     scene = torch.lerp(face, backdrop, resized(outside, side).clamp(0, 1))
     scene = _cover(scene, backdrop, on_face, skin * (1 - 0.7 * backlit), chance, hardship)
-    scene = _photograph(_light(scene, on_face, chance, hardship) + backlit * chance.uniform(0, 50), chance, hardship)
+    scene = _light(scene, on_face, chance, hardship) + backlit * chance.uniform(0, 50)
+    # Past the frame's edge the tracker repeats its last pixels, but a padded picture has bars of its own.
+    barred = resized((unbounded[1] - coarse).abs() * chance.happens(0.35), side) > 1
+    scene = _photograph(torch.where(barred, chance.happens(0.25) * chance.uniform(0, 255), scene), chance, hardship)
     return Scenes(scene / GREY_UNIT, true[:, 0, 0], start[:, 0, 0], step[:, 0, 0])
 
 
@@ -89,7 +91,7 @@ def _frame_edges(chance: Chance, hardship: Tensor) -> tuple[Tensor, Tensor, Tens
     cropped = chance.happens(0.08)
 
     def margin() -> Tensor:
-        margins = [chance.happens(0.025 * hardship + 0.005) * (999 + chance.uniform(0, 70)) - 999 for _ in "xy"]
+        margins = [chance.happens(0.03 * hardship + 0.008) * (999 + chance.uniform(0, 70)) - 999 for _ in "xy"]
         return torch.stack(margins, -1) * (1 - cropped[..., None])
 
     return margin(), PICTURE_SIDE - 1 - margin(), cropped
@@ -99,15 +101,22 @@ def _cover(scene: Tensor, backdrop: Tensor, on_face: Tensor, skin: Tensor, chanc
     """Put a hand, a microphone or some other thing in front of some faces, most often at the mouth."""
     middle = chance.in_disc(0.5) * (1 - 0.5 * (low := chance.happens(0.5))) + 0.35j * low
     local = (on_face - middle) * chance.direction()
-    radius, length, power = chance.uniform(0.07, 0.34), chance.log_uniform(1, 3), chance.uniform(2, 6)
+    radius, length, power = chance.uniform(0.09, 0.42), chance.log_uniform(1, 3), chance.uniform(2, 6)
+    is_ball = chance.happens(0.35)
+    length, power = length ** (1 - is_ball), power + is_ball * (2 - power)
     reach = ((local.real / length).abs() ** power + local.imag.abs() ** power) ** (1 / power)
-    inside = (radius - reach + 0.025 * chance.clouds(8, _COARSE)) * chance.log_uniform(20, 100)
-    inside = inside - 999 * (1 - chance.happens(0.3 * hardship))
+    inside = (radius - reach + 0.025 * (1 - is_ball) * chance.clouds(8, _COARSE)) * chance.log_uniform(20, 100)
+    inside = inside - 999 * (1 - chance.happens(0.5 * hardship))
     fingers = 1 - chance.uniform(0, 0.6) * (local.imag * chance.uniform(18, 30)).sin() ** 8
     hand = skin * chance.log_uniform(0.7, 1.4) * fingers * (0.2 * chance.clouds(5, _COARSE)).exp()
-    thing = torch.lerp(hand, chance.uniform() ** 2 * 255, (plain := chance.happens(0.5)))
+    thing = torch.lerp(hand, chance.uniform() ** 2 * 255, (plain := chance.happens(0.5 + 0.4 * is_ball)))
     texture = (backdrop.flip(2) - backdrop.mean((2, 3), keepdim=True)) * (0.1 + plain * chance.uniform() ** 2)
     side = scene.shape[-1]
+    # Rims and highlights of its own, which must not be taken for lips.
+    rings = (resized(reach / radius, side) * chance.uniform(2, 9) + chance.uniform(0, 7)).sin() * chance.log_uniform(
+        1, 20
+    )
+    texture = texture * chance.happens(0.7) + rings.tanh() * chance.normal(12) * plain
     return torch.lerp(scene, resized(thing, side) + texture, resized(inside, side).clamp(0, 1))
 
 
@@ -115,7 +124,9 @@ def _light(scene: Tensor, on_face: Tensor, chance: Chance, hardship: Tensor) -> 
     sideways = (on_face * chance.direction()).real
     shadow = ((sideways + 0.15 * chance.clouds(5, _COARSE)) * chance.log_uniform(2, 15)).tanh()
     light = shadow * chance.normal(0.15) * (1 + 2 * hardship) + chance.clouds(5, _COARSE) * chance.uniform(0, 0.2)
-    gamma = (chance.normal(0.2)).exp()
+    harsh = chance.happens(0.2 * hardship)  # one lamp, and a curve that crushes the shadows
+    light = light + harsh * (shadow - 0.6) * chance.uniform(0.3, 1.5)
+    gamma = (chance.normal(0.2) + harsh * chance.uniform(0, 0.7)).exp()
     gain = 255 * (light + chance.normal(0.2) * (1 + hardship) + 0.8 * (gamma - 1)).exp()
     return ((scene / 255).clamp(1e-3) ** gamma * resized(gain, scene.shape[-1])).clamp(max=255)
 
@@ -123,10 +134,10 @@ def _light(scene: Tensor, on_face: Tensor, chance: Chance, hardship: Tensor) -> 
 def _photograph(scene: Tensor, chance: Chance, hardship: Tensor) -> Tensor:
     """Darkness, few pixels, defocus, motion, noise, sharpening and compression."""
     dark, tiny, moving, noisy = (chance.happens(share * hardship) for share in (0.25, 0.3, 0.25, 0.25))
-    gain = chance.log_uniform(0.04, 0.5) ** dark
+    gain = chance.log_uniform(0.03, 0.5) ** dark
     pixel = chance.log_uniform(1, FACE_WIDTH / 22) ** tiny  # canvas pixels that one camera pixel covers
     blur = pixel * (chance.uniform(0, 0.45) + tiny * (0.25 + chance.uniform() ** 2 * 1.0))
-    smear = chance.direction() * (moving * chance.uniform(0.03, 0.55) ** 1.5 * FACE_WIDTH)
+    smear = chance.direction() * (moving * chance.uniform(0.03, 0.64) ** 1.5 * FACE_WIDTH)
     side, pitch = scene.shape[-1], CANVAS_SIDE / scene.shape[-1]
     down = torch.fft.fftfreq(side, pitch, device=chance.device)[:, None]
     across = torch.fft.rfftfreq(side, pitch, device=chance.device)
@@ -135,7 +146,7 @@ def _photograph(scene: Tensor, chance: Chance, hardship: Tensor) -> Tensor:
     sharpening = 1 + chance.uniform(-0.6, 1.2).clamp(min=0) * (1 - (squared * 0.8).exp())
     optics = (squared * blur**2).exp() * torch.sinc(across * smear.real + down * smear.imag) * sharpening * gain
     grain = (squared * (pixel * chance.uniform(0.1, 0.6)) ** 2).exp()
-    level = chance.uniform(0, 2.5) * gain + dark * chance.uniform(0.2, 4.5) + noisy * gain * chance.uniform() ** 2 * 32
+    level = chance.uniform(0, 2.5) * gain + dark * chance.uniform(0.2, 4.5) + noisy * gain * chance.uniform() ** 2 * 42
     level = level * (pixel / pitch).clamp(max=1)  # shrinking averages noise away
     grain = grain * (level / pixel.sqrt() / grain.square().mean((2, 3), keepdim=True).sqrt())
     spectrum = torch.fft.rfft2(scene) * optics + torch.fft.rfft2(torch.randn_like(scene)) * grain

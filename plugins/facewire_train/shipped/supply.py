@@ -1,6 +1,5 @@
 """The pictures that training draws from, renewed every round."""
 
-from dataclasses import fields
 from pathlib import Path
 
 import torch
@@ -24,16 +23,13 @@ class Supply:
         self.mean_shape = corpus.mean_shape(real)
         self.mean = torch.view_as_complex(self.mean_shape)
         self._face_model, self.panoramas = load_face_model(data), corpus.load_panoramas(data, device)
-        real = Faces.joined([real, real.mirrored()])
-        self.faces = Faces.joined([real, self._retouch(real)])
-        self.clutter = corpus.clutter(self.panoramas, real, made_count)
+        self.faces = Faces.joined([real, real.mirrored()])
+        self.renew()
 
     def renew(self) -> None:
-        real, stale = self.faces[: self._real_count], self.faces[self._real_count :]
-        fresh = self._retouch(real)
-        for column in fields(Faces):
-            getattr(stale, column.name).copy_(getattr(fresh, column.name))
-        self.clutter.copy_(corpus.clutter(self.panoramas, real, self._made_count))
+        real = self.faces[: self._real_count]
+        self.faces = Faces.joined([real, self._retouch(real)])
+        self.clutter = corpus.clutter(self.panoramas, real, self._made_count)
 
     def draw_faces(self, count: int) -> Faces:
         return self.faces[Chance(count, self.device).choose(self.faces.priority)]

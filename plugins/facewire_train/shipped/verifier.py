@@ -23,7 +23,7 @@ from tracker.vision.sampling import GREY_UNIT
 from tracker.vision.verifier import SIDE, VIEW_SIDE
 from tracker.vision.view import view_of
 
-_CONVOLUTIONS = (4, 2, 16), (3, 2, 32), (3, 1, 32), (3, 2, 64)
+_CONVOLUTIONS = (4, 2, 32), (3, 2, 48), (3, 1, 48), (3, 2, 64)
 _KEPT_SIDE = PICTURE_SIDE // 2
 _CROP_STEP = 1.75  # crop pixels in a canvas pixel, for a false face
 _SCENE_SIDE = 2 * PICTURE_SIDE
