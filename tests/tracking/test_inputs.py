@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.tracking.acting import drawn, play, shown
+from tests.tracking.acting import drawn, error, play, shown
 from tracker import BadInput, Result, Tracker
 from tracker.calibration import Calibration
 from tracker.model import SHIPPED_MODEL
@@ -124,3 +124,14 @@ def test_a_calibration_of_format_one_opens_whole():
     ):
         with pytest.raises(BadInput):
             Calibration.from_json(wrong)
+
+
+def test_a_model_without_the_optional_keys_of_format_1_opens(tmp_path):
+    stored = read_model(shipped_path(SHIPPED_MODEL))
+    del stored["fitter"]["sharpening"]
+    stored["head"]["from_weights"] += stored["head"].pop("from_readings")
+    write_model(tmp_path / "plain.fwm", stored)
+    picture, truth = drawn(jawOpen=1.0)
+    (face,) = Tracker(model=tmp_path / "plain.fwm").process_picture(picture).faces
+    assert error(face, truth) < 4
+    assert face.expression["jawOpen"] > 0.3 > face.expression["browDownLeft"] > 0

@@ -2,6 +2,7 @@
 
 import importlib.util
 
+import cv2
 import numpy as np
 import pytest
 
@@ -29,7 +30,9 @@ def test_the_kernels_compute_what_was_trained(torch):
     network = FitterNet(torch.view_as_real(torch.from_numpy(mean)))
     fitter, view = PatchFitter(network.stored()), view_of(drawn()[0])
     place = cascade.place_of(mean, (drawn()[1] @ [1, 1j]).astype(np.complex64))
-    canvas = torch.from_numpy(fitter.cut(view, place, cascade.CANVAS_SIDE)).view(1, 1, cascade.CANVAS_SIDE, -1)
+    soft = fitter.cut(view, place, cascade.CANVAS_SIDE).reshape(cascade.CANVAS_SIDE, -1)
+    sharp = soft - network.stored()["sharpening"] * cv2.Laplacian(soft, -1)
+    canvas = torch.from_numpy(sharp.clip(0))[None, None]
     for _ in range(12):  # settles the normalisation's statistics
         network.cascade(canvas + 0.3 * torch.rand(4, *canvas.shape[1:]))
     with torch.no_grad():
@@ -39,7 +42,7 @@ def test_the_kernels_compute_what_was_trained(torch):
         logits = network.expression(fits.features)[0].numpy()
 
     shape, readings = mean.copy(), fitter.new_readings()
-    confidence = PatchFitter(network.stored() | {"sharpening": 0}).follow(view, place, shape, readings)[0]
+    confidence = PatchFitter(network.stored()).follow(view, place, shape, readings)[0]
     expected = fits.shapes[-1, 0].numpy() @ [1, 1j]
     assert np.abs(expected - mean).mean() > 0.3
     assert (shape - place[0]) / place[1] == pytest.approx(expected, abs=0.06)
