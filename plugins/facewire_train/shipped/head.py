@@ -23,7 +23,7 @@ from tracker.scheme import EXPRESSION_INDEX, EXPRESSION_NAMES
 from tracker.vision import head
 from tracker.vision.networks import ONE
 
-# A frown shows in the skin. The shape adds mostly how low this person's brows are anyway.
+# On video these follow the labeller better straight from the picture than with the shape mixed in.
 _SEEN = ["browDownLeft", "browDownRight"]
 _LABELLED = [
     name

@@ -113,10 +113,8 @@ def _cover(scene: Tensor, backdrop: Tensor, on_face: Tensor, skin: Tensor, chanc
     texture = (backdrop.flip(2) - backdrop.mean((2, 3), keepdim=True)) * (0.1 + plain * chance.uniform() ** 2)
     side = scene.shape[-1]
     # Rims and highlights of its own, which must not be taken for lips.
-    rings = (resized(reach / radius, side) * chance.uniform(2, 9) + chance.uniform(0, 7)).sin() * chance.log_uniform(
-        1, 20
-    )
-    texture = texture * chance.happens(0.7) + rings.tanh() * chance.normal(12) * plain
+    waves = (resized(reach / radius, side) * chance.uniform(2, 9) + chance.uniform(0, 7)).sin()
+    texture = texture * chance.happens(0.7) + (waves * chance.log_uniform(1, 20)).tanh() * chance.normal(12) * plain
     return torch.lerp(scene, resized(thing, side) + texture, resized(inside, side).clamp(0, 1))
 
 
