@@ -135,3 +135,12 @@ def test_a_model_without_the_optional_keys_of_format_1_opens(tmp_path):
     (face,) = Tracker(model=tmp_path / "plain.fwm").process_picture(picture).faces
     assert error(face, truth) < 4
     assert face.expression["jawOpen"] > 0.3 > face.expression["browDownLeft"] > 0
+
+
+@pytest.mark.parametrize("key", ["from_weights", "from_subtle"])
+def test_a_model_that_does_not_say_where_its_weights_come_from_is_refused(tmp_path, key):
+    stored = read_model(shipped_path(SHIPPED_MODEL))
+    del stored["head"][key]
+    write_model(tmp_path / "mute.fwm", stored)
+    with pytest.raises(BadInput):
+        Tracker(model=tmp_path / "mute.fwm")

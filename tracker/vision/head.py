@@ -65,8 +65,12 @@ def load_head(ispm_section: Section, section: Section) -> HeadModel:
     if shape_model.modes.shape != (SHAPE_COUNT, 3, POINT_COUNT) or [each.outputs for each in unpacked] != sizes:
         raise ValueError("the expression networks do not match the shape model")
     sources = np.zeros(WEIGHT_COUNT, np.int8)
-    for source, key in ((_WEIGHTS, "from_weights"), (_SUBTLE, "from_subtle"), (_READINGS, "from_readings")):
-        sources[[EXPRESSION_INDEX[name] for name in section.get(key, ())]] = source
+    for source, names in (
+        (_WEIGHTS, section["from_weights"]),
+        (_SUBTLE, section["from_subtle"]),
+        (_READINGS, section.get("from_readings", ())),
+    ):
+        sources[[EXPRESSION_INDEX[name] for name in names]] = source
     to_metric = array_of(ispm_section, "to_metric", np.float32, (4, 4))
     gaze, pose, weights, subtle = (each.network for each in unpacked)
     return HeadModel(shape_model, to_metric, packer.pack(), (gaze, pose, weights, subtle), sources, packer.scratch_size)
