@@ -52,7 +52,7 @@ def load_models(path: str | Path | None) -> tuple[Model, OwnModel | None]:
             raise ValueError("its name is not text")
         if "detector" in stored:
             fitter = PatchFitter(stored["fitter"])
-            if (fitter.point_count, fitter.reading_count) != (POINT_COUNT, head.READING_COUNT):
+            if fitter.point_count != POINT_COUNT or fitter.reading_count not in head.READING_COUNTS:
                 raise ValueError("its fitter does not give the standard points and readings")
             signs = array_of(stored["ispm"], "mirror_signs", np.float32, (head.SHAPE_COUNT,))
             head_model = head.load_head(stored["ispm"], stored["head"])

@@ -14,6 +14,7 @@ from tracker.profiles import Profile
 from tracker.service.control import Controller
 from tracker.service.loading import TrackerLoader
 from tracker.service.loop import TrackingLoop
+from tracker.service.memory import release_compiler
 from tracker.service.notify import Notifier
 from tracker.service.sockets import Sockets
 from tracker.settings import Settings
@@ -88,6 +89,7 @@ class Daemon:
                 return
             if calibration is not None:
                 tracker.calibration = calibration
+            release_compiler()
             gc.freeze()  # a full collection would otherwise walk the compiler's objects between two frames
             gc.enable()
             if self.loop.feed.await_opening(lambda: self.loop.stopping):

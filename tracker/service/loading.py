@@ -10,6 +10,7 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from tracker.service.memory import release_compiler
 from tracker.settings import Settings
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class TrackerLoader:
             def on_end(self, _: Any) -> None:
                 pass
 
+        release_compiler()
         if cache_folder():
             with suppress(_NotCached), event.install_listener("numba:compile", Refusal()):
                 return self._settings.make_tracker()

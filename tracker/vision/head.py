@@ -22,9 +22,12 @@ WEIGHT_COUNT, SHAPE_COUNT = len(EXPRESSION_NAMES), 48
 BLINK_RIGHT, BLINK_LEFT = EXPRESSION_INDEX["eyeBlinkRight"], EXPRESSION_INDEX["eyeBlinkLeft"]
 FULL_LOOK = 35.0  # degrees of gaze at an eyeLook weight of 1
 
-# The cascade's readings are logits: the 52 weights, then the right lid, then the left, each padded to whole blocks.
+# The cascade's readings are logits: the 52 weights, the right and the left lid, and in some models how far the right
+# and the left brow are down. Each is padded to whole blocks.
 LID_READINGS = padded(WEIGHT_COUNT), padded(WEIGHT_COUNT) + 16
-READING_COUNT = LID_READINGS[1] + 16
+_BROW_READINGS = LID_READINGS[1] + 16, LID_READINGS[1] + 32
+READING_COUNTS = _BROW_READINGS[0], _BROW_READINGS[1] + 16
+_BROWS_DOWN = EXPRESSION_INDEX["browDownRight"], EXPRESSION_INDEX["browDownLeft"]
 
 # The networks read spans of one vector. Its tail holds the cascade's readings, or the change from the resting shape.
 PUPILS, TURN, SHAPE, TAIL, INPUT_COUNT = 0, 4, 12, 60, 60 + WEIGHT_COUNT
@@ -179,6 +182,11 @@ def read_weights(
     for index in range(WEIGHT_COUNT):
         if head.sources[index] == _READINGS:
             weights[index] = sigmoid(readings[index] / ONE)
+    if len(readings) > _BROW_READINGS[1]:
+        # Seeing the whole face ties the brows together; seeing one alone misses the head's tilt.
+        for side in range(2):
+            index = _BROWS_DOWN[side]
+            weights[index] = sigmoid((readings[index] / ONE + readings[_BROW_READINGS[side]] / ONE) / 2)
 
 
 @hot_kernel

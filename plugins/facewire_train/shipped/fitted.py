@@ -25,7 +25,7 @@ class Fitted:
 
     faces: Faces
     landmarks: np.ndarray  # (N, 70, 2)
-    readings: np.ndarray  # (N, READING_COUNT) int16
+    readings: np.ndarray  # (N, readings) int16
 
 
 class Sighter:
@@ -50,7 +50,7 @@ class Sighter:
 def fit_faces(fitter_section: Section, faces: Faces, rng: np.random.Generator) -> Fitted:
     """Run the real fitter from a slightly wrong start, on pictures that are blurred and noisy to varying degrees."""
     fitter = PatchFitter(fitter_section)
-    shapes, readings = np.zeros((len(faces), 70), np.complex64), np.zeros((len(faces), head.READING_COUNT), np.int16)
+    shapes, readings = np.zeros((len(faces), 70), np.complex64), np.zeros((len(faces), fitter.reading_count), np.int16)
     noise, trusted = rng.standard_normal((64, PICTURE_SIDE, PICTURE_SIDE), np.float32), np.zeros(len(faces), bool)
     pictures, truths = faces.pictures[:, 0].numpy(), faces.places.numpy()
     for row in tqdm(range(len(faces)), "fitting", unit="face", mininterval=1):

@@ -18,7 +18,13 @@ from tracker import scheme
 from tracker.modelfile import Section
 from tracker.vision.cascade import FACE_WIDTH
 
-_EYE_UNITS = 64
+_EYE_UNITS, _BROW_UNITS = 64, 32
+_BROWS_AT = 2 * _EYE_UNITS  # in the last stage's features
+# A brow's reader is used for the first of these; the others help it to learn.
+_AROUND_BROWS = [
+    [scheme.EXPRESSION_INDEX[name] for name in (f"browDown{side}", f"browOuterUp{side}", f"eyeSquint{side}", "browInnerUp")]
+    for side in ("Right", "Left")
+]
 _EYE_DISTANCE = 0.63 * FACE_WIDTH
 _SHARPENING = 0.4  # chosen on the held-out crops
 _FAR_SHARE, _CLUTTER_SHARE = 0.17, 0.12
@@ -34,27 +40,31 @@ _FINE_POINTS = [
 _LAST_POINTS = [2, 6, 10, 14, 17, 19, 21, 22, 24, 26, 28, 30, 32, 34]
 # fmt: on
 _EYES = Windows([[36, 39], [42, 45]], 0, (20, 24), _EYE_UNITS, [(4, 2, 16), (3, 2, 32), (3, 1, 32)], flipped=[1])
+_BROWS = Windows([[19, 21, 36, 39], [22, 24, 42, 45]], 1, (16, 16), _BROW_UNITS, [(4, 2, 16), (3, 2, 32)], flipped=[1])
 _MOUTH = Windows([[48, 54, 51, 57]], 0, (32, 40), 96, [(4, 2, 16), (3, 2, 32), (3, 2, 32)])
 PLAN = (
     whole_face(scheme.POINT_COUNT),
     StagePlan([patches(_COARSE_POINTS, 1, 10, 16)], step=2.0),
     StagePlan([patches(_FINE_POINTS, 0, 10, 16)], step=1.0),
-    StagePlan([_EYES, _MOUTH, patches(_LAST_POINTS, 0, 10, 16)], step=0.7, units=(HIDDEN_UNITS, HIDDEN_UNITS)),
+    StagePlan([_EYES, _BROWS, _MOUTH, patches(_LAST_POINTS, 0, 10, 16)], step=0.7, units=(HIDDEN_UNITS, HIDDEN_UNITS)),
 )
 
 
 class FitterNet(nn.Module):
-    """The cascade, a reader of all weights, and a reader of one lid that sees nothing but its own eye."""
+    """The cascade, a reader of all weights, and readers of one lid and one brow that see nothing but their own side."""
 
     def __init__(self, mean_shape: Tensor) -> None:
         super().__init__()
         self.cascade = CascadeNet(mean_shape, PLAN)
         self.expression = Chain(self.cascade.feature_size, units=[64], outputs=len(scheme.EXPRESSION_NAMES))
         self.lid = Chain(_EYE_UNITS, units=[32], outputs=1)
+        self.brow = Chain(_BROW_UNITS, units=[32], outputs=len(_AROUND_BROWS[0]))
 
     def stored(self) -> Section:
-        spans = (self.expression, 0, self.cascade.feature_size), (self.lid, 0, 64), (self.lid, 64, 2 * _EYE_UNITS)
-        readers = [{"network": reader.stored(), "start": start, "stop": stop} for reader, start, stop in spans]
+        spans = [(self.expression, 0, self.cascade.feature_size)]
+        spans += [(self.lid, side * _EYE_UNITS, _EYE_UNITS) for side in range(2)]
+        spans += [(self.brow, _BROWS_AT + side * _BROW_UNITS, _BROW_UNITS) for side in range(2)]
+        readers = [{"network": reader.stored(), "start": start, "stop": start + size} for reader, start, size in spans]
         return self.cascade.stored() | {"readers": readers, "sharpening": _SHARPENING}
 
 
@@ -78,8 +88,9 @@ class _Trainer:
         self.point_weights[[*scheme.RIGHT_EYE, *scheme.LEFT_EYE, *scheme.INNER_LIPS]] = 1.5
         self.point_weights[[scheme.RIGHT_PUPIL, scheme.LEFT_PUPIL]] = 3.0
         self.point_weights /= self.point_weights.sum()
-        self.blinks, self.other_points, self.other_weights = (
-            torch.tensor(rows, device=device) for rows in (BLINKS, scheme.MIRRORED_POINTS, scheme.MIRRORED_WEIGHTS)
+        self.blinks, self.around_brows, self.other_points, self.other_weights = (
+            torch.tensor(rows, device=device)
+            for rows in (BLINKS, _AROUND_BROWS, scheme.MIRRORED_POINTS, scheme.MIRRORED_WEIGHTS)
         )
         self.weight_emphasis = 0.15 / (supply.faces.weights.std(0) + 0.05)
         # Each piece of clutter remembers where it looks most like a face, and how much.
@@ -132,10 +143,14 @@ class _Trainer:
 
     def _reading_loss(self, features: Tensor, truth: Tensor, trust: Tensor) -> Tensor:
         weights = self.network.expression(features)
-        lids = self.network.lid(features[:, : 2 * _EYE_UNITS].reshape(-1, _EYE_UNITS)).view(-1, 2)
+        lids = self.network.lid(features[:, :_BROWS_AT].reshape(-1, _EYE_UNITS)).view(-1, 2)
         weight_loss = (cross_entropy(weights, truth, reduction="none") * self.weight_emphasis).mean(1)
         lid_loss = cross_entropy(lids, truth[:, self.blinks], reduction="none").mean(1)
-        return ((4 * weight_loss + 0.8 * lid_loss + 0.25 * faint_loss(weights, truth)) * trust).mean()
+        brows = self.network.brow(features[:, _BROWS_AT : _BROWS_AT + 2 * _BROW_UNITS].reshape(-1, _BROW_UNITS))
+        brows, true_brows = brows.view(len(truth), 2, -1), truth[:, self.around_brows]
+        brow_loss = cross_entropy(brows, true_brows, reduction="none").mean((1, 2))
+        brow_loss = brow_loss + 0.15 * faint_loss(brows[..., 0], true_brows[..., 0])
+        return ((4 * weight_loss + 0.8 * lid_loss + brow_loss + 0.25 * faint_loss(weights, truth)) * trust).mean()
 
     @torch.no_grad()
     def _remember_false_faces(self, samples: _Samples, fits: Fits) -> None:
