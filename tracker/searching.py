@@ -51,7 +51,7 @@ class Watch:
     """Looks where the picture has changed a few times a second, and elsewhere once a second."""
 
     def __init__(self, view: View, now: float) -> None:
-        self._gap = max(1, max(view.width, view.height) // _GLANCE_CELLS)
+        self._gap = view.cell_side(_GLANCE_CELLS)
         self._glances = [self._glance(view)] * 2
         self._last_tick = self._last_sweep = now
         self._rounds = cycle(_roving(_whole(view)))

@@ -16,6 +16,7 @@ NEAR = 1.2  # face widths
 
 _LEAST_FACENESS, _MOST_FACENESS, _LEAST_EVIDENCE = -2.0, 2.0, -3.0  # logits
 _ALIKE, _SUDDEN_DOUBT, _WEAKEST_CLAIM = 0.8, 0.9, 0.01
+_SAME_SIZE = 1.3  # a ratio
 _STRICTNESS = 3.0  # moves a confidence of a half from an expected error of 14% of the eye distance to 10%
 
 
@@ -89,8 +90,9 @@ class Track:
         """Return a positive number if this lost face may be the one found. Close by, it need not look alike."""
         off = min(abs(found.place[0] - centre) for centre in (self.place[0], self._expected(now))) / self.width
         claim = self.likeness(found.place, found.looks) - _ALIKE + 1.5 * max(0.0, 1 - off / NEAR)
-        # A face that went behind another comes out beside it, half covered and so unlike itself.
-        is_coming_out = any(abs(found.place[0] - other.place[0]) < NEAR * other.width for other in self.hidden_by)
+        # A face that went behind another comes out beside it, half covered and so unlike itself but for its size.
+        is_beside = any(abs(found.place[0] - other.place[0]) < NEAR * other.width for other in self.hidden_by)
+        is_coming_out = is_beside and 1 / _SAME_SIZE < abs(found.place[1]) / self._size < _SAME_SIZE
         return max(claim, _WEAKEST_CLAIM) if is_coming_out else claim
 
     def _expected(self, now: float) -> complex:

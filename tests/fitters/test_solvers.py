@@ -36,6 +36,20 @@ def test_the_asymptotic_solver_minimises_the_thesis_cost(problem):
     assert np.r_[learnt.gain[0], learnt.bias[0]] / bound == pytest.approx(minimize(cost, np.zeros(7)).x, abs=2e-3)
 
 
+def test_a_local_regression_moves_each_point_by_its_own_features_only(problem):
+    features, _ = problem
+    basis = np.linalg.qr(np.random.default_rng(1).normal(size=(4, 4)))[0]
+    moves = features[:, [0, 1, 3, 4]] + features[:, [5, 5, 2, 2]]  # the second term is the other point's
+    remoteness = np.kron([[1, np.inf], [np.inf, 1]], np.ones(3))
+    learnt = solvers.local_least_squares(
+        features, moves @ basis.T, penalty=1e-4, basis=basis.reshape(4, 2, 2), remoteness=remoteness
+    )
+    gain = basis.T @ learnt.gain
+    assert gain == pytest.approx(np.eye(6)[[0, 1, 3, 4]], abs=0.25)
+    assert gain[np.isinf(remoteness).repeat(2, axis=0)] == pytest.approx(0, abs=1e-5)
+    assert learnt.predict(features).mean(0) @ basis == pytest.approx(moves.mean(0), abs=1e-4)
+
+
 def test_a_hard_bound_leaves_a_smaller_worst_error_than_least_squares(problem):
     features, updates = problem
     bounded = solvers.support_vectors(features, updates, nu=0.001, capacity=100)

@@ -6,11 +6,14 @@ import pytest
 
 from facewire_lab.correspondence.trials import THESIS, VARIANTS, line_error
 from facewire_train.correspondence.groupwise import Linearised, Moments, Ppca, expect, learn_group
-from facewire_train.correspondence.mesh import Template, edges
+from facewire_train.correspondence.learning import judge, learn_pairs, refine_together
+from facewire_train.correspondence.mesh import CANVAS_SIDE, Template, edges
+from facewire_train.correspondence.mirror import mirrored
 from facewire_train.correspondence.pairwise import Problem, Recipe, em_step, learn_pair, marginal_cost
 from facewire_train.correspondence.starts import between_faces
 from facewire_train.linear import as_complex, rms_error
 from tests.marks.photos import cloth, puppet
+from tracker.scheme import MIRRORED_POINTS
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +117,29 @@ def test_a_group_is_aligned_without_pairwise_help(template):
     learned = np.array([template.marks_in(*pair) for pair in zip(views, shapes, strict=True)])
     assert rms_error(template.marks, np.array(truth)).min() > 2.5
     assert rms_error(learned, np.array(truth)).max() < 1
+
+
+def face_template(time_s, points):
+    picture, marks = puppet(time_s)
+    return Template(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), marks[points])
+
+
+def test_marks_find_their_partners_in_the_mirror_unless_they_have_none(template):
+    face = face_template(0.0, slice(48))
+    flipped = face.vertices[MIRRORED_POINTS[:48]] * [-1, 1] + [CANVAS_SIDE - 1, 0]
+    assert mirrored(face).marks == pytest.approx(flipped)
+    assert mirrored(face_template(0.0, np.r_[0:9, 17:22, 27:42])) is None
+    assert mirrored(template) is None
+
+
+def test_the_mirror_image_s_opinion_leaves_a_copy_of_the_template_its_own_marks():
+    picture, truth = puppet(0.0)
+    grey, marks = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), truth[:48] + np.random.default_rng(0).normal(0, 2, (48, 2))
+    face = Template(grey, marks)
+    views = [face.look(grey, marks + 2)] * 2
+    shapes = refine_together(face, views, learn_pairs(face, views, trusts_start=False), trusts_start=False)
+    assert mirrored(face) is not None
+    assert rms_error(judge(face, views, shapes)[0].marks, marks) < 0.3
 
 
 @pytest.mark.parametrize("unit", [1, 1 + 1j])

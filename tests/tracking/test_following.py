@@ -127,6 +127,16 @@ def test_faces_that_cross_keep_their_ids():
     assert ids_by_size(results[-1]) == ids_by_size(results[0])
 
 
+def test_a_face_of_another_size_does_not_inherit_the_id_of_one_that_went_behind_another():
+    front = (0.0, -0.6)
+    hiding = [crowd((x, -0.8), front) for x in np.linspace(-0.25, 0, 16)]
+    frames = hiding + [crowd(front)] * 10 + [crowd((0.3, -1.3), front)] * 40
+    tracker = Tracker(max_faces=3)
+    results = [tracker.process(frame, index / 30) for index, frame in enumerate(frames)]
+    assert ids_by_size(results[0]) == [1, 0]
+    assert ids_by_size(results[-1]) == [2, 0]
+
+
 @pytest.mark.parametrize("max_faces", [1, 2])
 def test_a_larger_bystander_never_takes_over_even_while_the_user_is_hidden(max_faces):
     user, bystander = (-0.25, -0.9), (0.13, -0.5)

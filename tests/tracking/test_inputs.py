@@ -128,7 +128,7 @@ def test_a_calibration_of_format_one_opens_whole():
 
 def test_a_model_without_the_optional_keys_of_format_1_opens(tmp_path):
     stored = read_model(shipped_path(SHIPPED_MODEL))
-    del stored["fitter"]["sharpening"]
+    del stored["fitter"]["sharpening"], stored["fitter"]["readers"][3:]
     stored["head"]["from_weights"] += stored["head"].pop("from_readings")
     write_model(tmp_path / "plain.fwm", stored)
     picture, truth = drawn(jawOpen=1.0)

@@ -24,9 +24,12 @@ class View(NamedTuple):
         """(height, width) grey, or (height, width, 3) BGR."""
         return self.pixels.reshape(self.height, self.width, 3) if self.channels == 3 else self.pixels
 
+    def cell_side(self, cells: int) -> int:
+        return max(1, max(self.width, self.height) // cells)
+
     def glance(self, cells: int) -> np.ndarray:
         """Return a grid of single grey or green pixels, about `cells` along the longer side."""
-        gap = max(1, max(self.width, self.height) // cells)
+        gap = self.cell_side(cells)
         return self.pixels[::gap, self.channels // 2 :: gap * self.channels]
 
     def needed_gain(self) -> float:

@@ -136,7 +136,7 @@ def _compare(groups: Sequence[Group], tracker: Tracker | None, title: str) -> di
         looked = time.process_time()
         pairs = learn_pairs(template, views, trusts_start=tracker is not None)
         paired = time.process_time()
-        together = refine_together(template, views, pairs)
+        together = refine_together(template, views, pairs, trusts_start=tracker is not None)
         grouped = time.process_time()
         results = {"none": ([view.start for view in views], looked - began)}
         if not tracker:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from facewire_train.correspondence import mirror
 from facewire_train.correspondence.groupwise import learn_group
 from facewire_train.correspondence.mesh import LEVELS, Template, View
 from facewire_train.correspondence.pairwise import Recipe, learn_pair
@@ -25,9 +26,16 @@ def learn_pairs(template: Template, views: Sequence[View], *, trusts_start: bool
     return [learn_pair(template, view, recipe, levels=levels) for view in views]
 
 
-def refine_together(template: Template, views: Sequence[View], shapes: Sequence[np.ndarray]) -> list[np.ndarray]:
+def refine_together(
+    template: Template, views: Sequence[View], shapes: Sequence[np.ndarray], *, trusts_start: bool
+) -> list[np.ndarray]:
     """Return each view's vertices. The mean of pictures that are not aligned yet is a blur, so give pairwise shapes."""
-    return learn_group(template, views, shapes, levels=LEVELS - 1)
+    own = learn_group(template, views, shapes, levels=LEVELS - 1)
+    if (twin := mirror.mirrored(template)) is None:
+        return own
+    seen = [mirror.as_seen_by(twin, template, view) for view in views]
+    other = learn_group(twin, seen, learn_pairs(twin, seen, trusts_start=trusts_start), levels=LEVELS - 1)
+    return [mirror.weigh((template, twin), view, pair) for view, *pair in zip(views, own, other, strict=True)]
 
 
 def judge(template: Template, views: Sequence[View], shapes: Sequence[np.ndarray]) -> list[Learned]:

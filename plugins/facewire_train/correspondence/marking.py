@@ -48,7 +48,7 @@ def mark_folder(picture: Path, folder: Path, *, groupwise: bool, start: str) -> 
                     shapes += learn_pairs(template, [view], trusts_start=start == "tracker")
                 progress.update()
             if groupwise and len(views) > 1:
-                shapes = refine_together(template, list(views.values()), shapes)
+                shapes = refine_together(template, list(views.values()), shapes, trusts_start=start == "tracker")
             learned = dict(zip(views, judge(template, list(views.values()), shapes), strict=True))
             for path in find_marks(views):  # marked by hand in the meantime
                 del learned[path]

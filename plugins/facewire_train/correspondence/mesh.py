@@ -159,8 +159,11 @@ class Template:
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        start = apply_similarity(invert_similarity(to_picture), guess)
-        return View(canvas, to_picture, np.vstack([start, self._to_ring @ start]))
+        return View(canvas, to_picture, self.ringed(apply_similarity(invert_similarity(to_picture), guess)))
+
+    def ringed(self, marks: np.ndarray) -> np.ndarray:
+        """Return the vertices that go with some marks."""
+        return np.vstack([marks, self._to_ring @ marks])
 
     def marks_in(self, view: View, vertices: np.ndarray) -> np.ndarray:
         """Return the marks among a view's vertices, in its picture's pixels."""

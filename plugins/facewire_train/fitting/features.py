@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 from scipy.spatial import ConvexHull
+from scipy.spatial.distance import cdist
 
 from facewire_train.fitting.canvas import FACE_WIDTH, LEVELS, Pyramid, level_for
 from facewire_train.fitting.parts import Axes, Part, require, within
@@ -16,6 +17,8 @@ MAX_GRID_SIDE = 256
 
 _RING_POINTS = 24
 _CELLS, _CELL_SIDE, _DIRECTIONS = 3, 4, 8
+_NEAR_PATCHES, _NEAR_DISTANCE = 6, 0.3  # the distance is in sizes of the shape
+_PARAMETER_REMOTENESS = 100.0
 
 
 class Batch(NamedTuple):
@@ -151,6 +154,14 @@ class Gradients(Features):
         histograms = _histograms(batch.pyramid[self.level], batch.which, centres, steps, _POOLING)
         parameters = (batch.parameters * self.parameter_gains).astype(np.float32)
         return np.concatenate([histograms.reshape(len(steps), -1), parameters], axis=1), batch.memory
+
+    def remoteness(self, mean: np.ndarray) -> np.ndarray:
+        """Return (points, features): how little each should bear on a point, from 1 for its own patch to infinity."""
+        distances = cdist(mean[self.points], mean[self.points])
+        ranks = distances.argsort(axis=1).argsort(axis=1)
+        patches = np.where(ranks < _NEAR_PATCHES, 1 + np.square(distances / _NEAR_DISTANCE), np.inf)
+        histograms = patches[cdist(mean, mean[self.points]).argmin(axis=1)].repeat(_DIRECTIONS * _CELLS**2, axis=1)
+        return np.pad(histograms, ((0, 0), (0, len(self.parameter_gains))), constant_values=_PARAMETER_REMOTENESS)
 
 
 def spread_points(count: int, most: int) -> np.ndarray:

@@ -21,6 +21,7 @@ _BLENDS = 3000  # less one for each picture
 _PATCH_STEPS = 700
 _HAAR_POOL = 1500
 _GRADIENT_PATCHES = 70
+_LOCAL_PENALTY = 0.6
 _PYRAMID_WIDTHS = (16, 32, 64)
 _APPEARANCE_PICTURES = 1000
 
@@ -65,6 +66,7 @@ class Recipe:
     solve: Solver
     samples: int = 2000  # for each stage
     shape_variance: float = 0.98
+    local_spans: Sequence[float] = ()  # of last stages, in which each point sees only the gradients near it
 
 
 _WIDTHS = (16, 20, 24, 30, 30, 36, 40, 40, 44, 44)
@@ -80,11 +82,11 @@ RECIPES = {
     "kernel": Recipe(
         subspace, _SMALL_WIDTHS, partial(solvers.radial_support_vectors, nu=0.3, capacity=2000, width=1.5)
     ),
-    "rid": Recipe(robust, _LARGE_WIDTHS, partial(solvers.asymptotic, penalty=0.6), samples=4000),
+    "rid": Recipe(robust, _LARGE_WIDTHS, partial(solvers.asymptotic, penalty=0.6), 4000, 0.995),
     "biid": Recipe(foreground_pixels, _WIDTHS, _SVR, shape_variance=0.95),
     "rbiid": Recipe(partial(robust, texture=foreground_pixels), _SMALL_WIDTHS, _SVR, shape_variance=0.95),
     "gradient": Recipe(
-        gradients, (0.5, 0.35, 0.25, 0.2, 0.16, 0.12), partial(solvers.least_squares, penalty=6), 8000, 0.999
+        gradients, (0.5, 0.35, 0.25), partial(solvers.least_squares, penalty=6), 8000, 0.999, (0.2, 0.14, 0.1)
     ),
 }
 
@@ -121,10 +123,10 @@ def train(method: str, examples: Examples, perturb: Perturbation, *, quick: bool
         return Cascade(space, [train_patch_network(space, examples, perturb, _PATCH_STEPS // (8 if quick else 1))])
     recipe = RECIPES[method]
     space = ShapeSpace.learn(shapes, recipe.shape_variance)
-    scales = recipe.scales[:: 2 if quick else 1]
-    choosers = [partial(_choose, recipe, scale) for scale in scales]
+    choosers = [partial(_choose, recipe, scale) for scale in recipe.scales]
+    choosers = [*choosers, *(partial(_choose_local, span) for span in recipe.local_spans)][:: 2 if quick else 1]
     samples, rng = recipe.samples // (4 if quick else 1), np.random.default_rng(seed)
-    return Cascade(space, train_stages(space, examples, perturb, choosers, recipe.solve, samples, rng))
+    return Cascade(space, train_stages(space, examples, perturb, choosers, samples, rng))
 
 
 def refined(cascade: Cascade, baseline: str, examples: Examples) -> Cascade:
@@ -134,8 +136,14 @@ def refined(cascade: Cascade, baseline: str, examples: Examples) -> Cascade:
     )
 
 
-def _choose(recipe: Recipe, scale: float, lesson: Lesson) -> Features:
-    return recipe.features(lesson, scale)
+def _choose(recipe: Recipe, scale: float, lesson: Lesson) -> tuple[Features, Solver]:
+    return recipe.features(lesson, scale), recipe.solve
+
+
+def _choose_local(span: float, lesson: Lesson) -> tuple[Features, Solver]:
+    features, basis = gradients(lesson, span), lesson.space.basis()
+    remoteness = features.remoteness(lesson.space.mean)
+    return features, partial(solvers.local_least_squares, penalty=_LOCAL_PENALTY, basis=basis, remoteness=remoteness)
 
 
 def _descents(baseline: str, space: ShapeSpace, examples: Examples, widths: Sequence[float]) -> list[Stage]:

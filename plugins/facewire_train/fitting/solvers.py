@@ -24,6 +24,29 @@ def least_squares(features: np.ndarray, updates: np.ndarray, *, penalty: float) 
     return Linear(gain.T, updates.mean(axis=0) - centre @ gain)
 
 
+def local_least_squares(
+    features: np.ndarray, updates: np.ndarray, *, penalty: float, basis: np.ndarray, remoteness: np.ndarray
+) -> Linear:
+    """Ridge regression of each point's move on the features near it. Far ones would fit the noise in few marks.
+
+    `basis` is (parameters, points, 2), how each parameter moves the shape. `remoteness` is (points, features): a
+    factor on `penalty`, infinite for a feature that the point does not see.
+    """
+    centre, moves = features.mean(axis=0), basis.reshape(len(basis), -1)
+    centred = features - centre
+    gram, weight = centred.T @ centred, _ridge_weight(centred, penalty)
+    pulls = np.tensordot(centred.T @ updates, basis, 1)
+    gain = np.zeros_like(pulls)
+    views, view_of_point = np.unique(remoteness, axis=0, return_inverse=True)
+    for index, factors in enumerate(views):
+        seen = np.isfinite(factors)
+        block = np.ix_(seen, view_of_point == index)
+        factor = _factor(gram[np.ix_(seen, seen)], weight * factors[seen])
+        gain[block] = cho_solve((factor, True), pulls[block].reshape(len(factor), -1)).reshape(len(factor), -1, 2)
+    gain = gain.reshape(len(gain), -1) @ np.linalg.pinv(moves)
+    return Linear(gain.T, updates.mean(axis=0) - centre @ gain)
+
+
 def error_bounds(updates: np.ndarray) -> np.ndarray:
     """Return √ε of equation 4.21 for each parameter."""
     return np.sqrt(_BOUND_SLACK * np.square(updates).max(axis=0) + _TINY)
@@ -148,7 +171,10 @@ def _ridge_weight(centred: np.ndarray, penalty: float) -> float:
 
 
 def _ridge_factor(centred: np.ndarray, penalty: float) -> np.ndarray:
-    hessian = centred.T @ centred
+    return _factor(centred.T @ centred, _ridge_weight(centred, penalty))
+
+
+def _factor(hessian: np.ndarray, ridge: np.ndarray | float) -> np.ndarray:
     # The second term keeps float32 rounding from making the matrix indefinite, when the samples are all alike.
-    hessian[np.diag_indices_from(hessian)] += _ridge_weight(centred, penalty) + 1e-6 * hessian.trace()
+    hessian[np.diag_indices_from(hessian)] += ridge + 1e-6 * hessian.trace()
     return cholesky(hessian.T, lower=True, overwrite_a=True, check_finite=False)

@@ -51,8 +51,8 @@ class Lesson(NamedTuple):
     rng: np.random.Generator
 
 
-Chooser = Callable[[Lesson], Features]
 Solver = Callable[[np.ndarray, np.ndarray], Regressor]
+Chooser = Callable[[Lesson], tuple[Features, Solver]]
 
 
 def train_stages(
@@ -60,7 +60,6 @@ def train_stages(
     examples: Examples,
     perturb: Perturbation,
     choosers: Sequence[Chooser],
-    solve: Solver,
     samples: int,
     rng: np.random.Generator,
 ) -> list[Regression]:
@@ -72,7 +71,7 @@ def train_stages(
         which = np.sort(np.resize(rng.permutation(len(optima)), samples))
         starts = space.parameters(perturb(examples.shapes[which], rng))
         batch = run(space, rehearsal, begin(space, examples.pyramid, which, starts))
-        features = choose(Lesson(space, examples, batch, rng))
+        features, solve = choose(Lesson(space, examples, batch, rng))
         updates = space.updates(batch.parameters, optima[which]).astype(np.float32)
         regressor = solve(features.for_training().extract(batch)[0], updates)
         stages.append(Regression(features, regressor))
