@@ -1,6 +1,6 @@
 """The held-out FairFace crops: points, pupils and fairness, against their model-made labels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
@@ -18,6 +18,11 @@ def read_held_out(bench: Bench) -> tuple[Labels, dict[str, np.ndarray]]:
     return labels, {engine: faces[:, 0] for engine, faces in bench.read_stills(pictures).items()}
 
 
+def _excess(values: np.ndarray, groups: Iterable[np.ndarray]) -> float:
+    medians = [np.median(values[rows]) for rows in groups]
+    return float(100 * (max(medians) / min(medians) - 1))
+
+
 def run(bench: Bench) -> Iterator[Table]:
     labels, readings = read_held_out(bench)
     truth = labels.points[..., :2]
@@ -33,8 +38,13 @@ def run(bench: Bench) -> Iterator[Table]:
     figures.add("Median error", {engine: np.median(each) for engine, each in errors.items()}, Target("≤", 1.5))
     figures.add("Failures, %", {engine: 100 * (each > FAILURE).mean() for engine, each in errors.items()})
     figures.add("Median error of the pupils", pupils, Target("<", 1.5))
-    excess = {engine: 100 * (max(each) / min(each) - 1) for engine, each in medians.items()}
+    excess = {engine: _excess(each, groups.values()) for engine, each in errors.items()}
     figures.add("Worst group's error over the best's, %", excess, Target("≤", 15), 1)
+    figures.add("The same for the labels' own disagreement, %", _excess(labels.disagreement, groups.values()), digits=1)
+    low, high = np.quantile(labels.disagreement, [0.25, 0.75])
+    usual = [rows & (low < labels.disagreement) & (labels.disagreement < high) for rows in groups.values()]
+    excess = {engine: _excess(each, usual) for engine, each in errors.items()}
+    figures.add("The same for the error, in the middle half by disagreement, %", excess, digits=1)
     spread = {engine: np.ptp(each) for engine, each in found.items()}
     figures.add("Spread of faces found between groups, points", spread, Target("≤", 2), 1)
     yield figures

@@ -31,10 +31,10 @@ def refine_together(
 ) -> list[np.ndarray]:
     """Return each view's vertices. The mean of pictures that are not aligned yet is a blur, so give pairwise shapes."""
     own = learn_group(template, views, shapes, levels=LEVELS - 1)
-    if (twin := mirror.mirrored(template)) is None:
+    if trusts_start or (twin := mirror.mirrored(template)) is None:
         return own
     seen = [mirror.as_seen_by(twin, template, view) for view in views]
-    other = learn_group(twin, seen, learn_pairs(twin, seen, trusts_start=trusts_start), levels=LEVELS - 1)
+    other = learn_group(twin, seen, learn_pairs(twin, seen, trusts_start=False), levels=LEVELS - 1)
     return [mirror.weigh((template, twin), view, pair) for view, *pair in zip(views, own, other, strict=True)]
 
 

@@ -82,7 +82,7 @@ RECIPES = {
     "kernel": Recipe(
         subspace, _SMALL_WIDTHS, partial(solvers.radial_support_vectors, nu=0.3, capacity=2000, width=1.5)
     ),
-    "rid": Recipe(robust, _LARGE_WIDTHS, partial(solvers.asymptotic, penalty=0.6), 4000, 0.995),
+    "rid": Recipe(robust, _LARGE_WIDTHS, partial(solvers.asymptotic, penalty=0.15), 4000, 0.995),
     "biid": Recipe(foreground_pixels, _WIDTHS, _SVR, shape_variance=0.95),
     "rbiid": Recipe(partial(robust, texture=foreground_pixels), _SMALL_WIDTHS, _SVR, shape_variance=0.95),
     "gradient": Recipe(

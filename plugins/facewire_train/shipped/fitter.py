@@ -22,7 +22,10 @@ _EYE_UNITS, _BROW_UNITS = 64, 32
 _BROWS_AT = 2 * _EYE_UNITS  # in the last stage's features
 # A brow's reader is used for the first of these; the others help it to learn.
 _AROUND_BROWS = [
-    [scheme.EXPRESSION_INDEX[name] for name in (f"browDown{side}", f"browOuterUp{side}", f"eyeSquint{side}", "browInnerUp")]
+    [
+        scheme.EXPRESSION_INDEX[name]
+        for name in (f"browDown{side}", f"browOuterUp{side}", f"eyeSquint{side}", "browInnerUp")
+    ]
     for side in ("Right", "Left")
 ]
 _EYE_DISTANCE = 0.63 * FACE_WIDTH
@@ -146,11 +149,15 @@ class _Trainer:
         lids = self.network.lid(features[:, :_BROWS_AT].reshape(-1, _EYE_UNITS)).view(-1, 2)
         weight_loss = (cross_entropy(weights, truth, reduction="none") * self.weight_emphasis).mean(1)
         lid_loss = cross_entropy(lids, truth[:, self.blinks], reduction="none").mean(1)
-        brows = self.network.brow(features[:, _BROWS_AT : _BROWS_AT + 2 * _BROW_UNITS].reshape(-1, _BROW_UNITS))
-        brows, true_brows = brows.view(len(truth), 2, -1), truth[:, self.around_brows]
-        brow_loss = cross_entropy(brows, true_brows, reduction="none").mean((1, 2))
-        brow_loss = brow_loss + 0.15 * faint_loss(brows[..., 0], true_brows[..., 0])
+        brow_loss = self._brow_loss(features, weights, truth[:, self.around_brows])
         return ((4 * weight_loss + 0.8 * lid_loss + brow_loss + 0.25 * faint_loss(weights, truth)) * trust).mean()
+
+    def _brow_loss(self, features: Tensor, weights: Tensor, truth: Tensor) -> Tensor:
+        """`truth` is (N, sides, weights around a brow). Most brows are down by less than a hundredth."""
+        encodings = features[:, _BROWS_AT : _BROWS_AT + 2 * _BROW_UNITS].reshape(-1, _BROW_UNITS)
+        alone, whole = self.network.brow(encodings).view_as(truth), weights[:, self.around_brows[:, 0]]
+        down = 2 * faint_loss(alone[..., 0], truth[..., 0], 2e-4) + faint_loss(whole, truth[..., 0], 2e-4)
+        return 0.2 * down + 0.25 * faint_loss(alone.flatten(1), truth.flatten(1))
 
     @torch.no_grad()
     def _remember_false_faces(self, samples: _Samples, fits: Fits) -> None:

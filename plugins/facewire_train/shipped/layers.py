@@ -9,8 +9,6 @@ from tracker.modelfile import Section
 
 Convolution = tuple[int, int, int]  # side, stride, channels
 
-_FAINTEST = 0.002
-
 
 def stored_layer(weights: Tensor, bias: Tensor, *, relu: bool, stride: int = 1) -> Section:
     """Round (..., outputs) weights to 8 bits, with one scale for each output."""
@@ -27,9 +25,9 @@ def folded(norm: nn.BatchNorm1d | nn.BatchNorm2d) -> tuple[Tensor, Tensor]:
     return gain, norm.bias - norm.running_mean * gain
 
 
-def faint_loss(logits: Tensor, weights: Tensor) -> Tensor:
+def faint_loss(logits: Tensor, weights: Tensor, faintest: float = 0.002) -> Tensor:
     """Return each row's error in logits. Cross-entropy hardly tells a weight of 0.01 from one of 0.05."""
-    return nn.functional.smooth_l1_loss(logits, weights.logit(_FAINTEST), reduction="none").mean(1)
+    return nn.functional.smooth_l1_loss(logits, weights.logit(faintest), reduction="none").mean(1)
 
 
 class Chain(nn.Module):
