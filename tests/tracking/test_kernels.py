@@ -17,7 +17,7 @@ from tracker.vision.sampling import GREY_UNIT, new_plane, resample
 from tracker.vision.view import view_of
 
 
-@given(st.integers(6, 30), st.integers(6, 30), st.sampled_from([2, 4, 6]), st.integers(1, 2), st.integers(1, 40))
+@given(st.integers(6, 30), st.integers(6, 30), st.sampled_from([2, 4, 6]), st.integers(1, 2), st.integers(1, 99))
 def test_a_network_computes_what_numpy_does(height, width, side, stride, outputs):
     rng = np.random.default_rng(height * width)
 

@@ -20,7 +20,7 @@ RELATIVE, BOX, LANDMARKS = VIEW + 8, VIEW + 14, VIEW + 18
 DESCRIPTION_SIZE = LANDMARKS + 2 * POINT_COUNT
 
 HISTORY_SECONDS, _HISTORY_ROWS = 1.0, 16
-_QUICK_WEIGHTS = ("eyeBlink", "jawOpen", "mouthClose", "mouthFunnel", "mouthLowerDown")
+_QUICK_WEIGHTS = ("eyeBlink", "jawOpen", "mouthClose", "mouthFunnel", "mouthLowerDown", "browDown")
 _LOOKS = np.array(
     [
         [EXPRESSION_INDEX[f"eyeLook{way}"] for way in ways]

@@ -49,7 +49,9 @@ class Detector:
         if sizes != [WIDTH, 4 * WIDTH]:
             raise ValueError("the detector has the wrong window or stride")
         self._networks = packer.pack()
-        self._scratch_per_pixel = math.ceil(packer.scratch_size / WINDOW**2) + 2
+        # Layers lose at most a window of each side, so no level needs a quarter more for each pixel than this one.
+        packer.add(section["network"], 10 * WINDOW, 10 * WINDOW)
+        self._scratch_per_pixel = math.ceil(1.25 * packer.scratch_size / (10 * WINDOW) ** 2)
         self._found = np.empty((_MOST_PROPOSALS, 3), np.complex128)
 
     def propose(self, view: View, region: Region, narrowest: float, widest: float, up: complex = 1) -> list[Proposal]:

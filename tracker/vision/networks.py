@@ -29,7 +29,8 @@ ONE = 512  # inputs, outputs and all between are int16 multiples of 1 / ONE
 
 _SIDE, _STRIDE, _INPUTS, _OUTPUTS, _WEIGHTS, _AFFINE, _RELU, _LAST = range(8)
 _DENSE = 0  # in place of a side
-_PIXELS_AT_ONCE = 5  # ten of AVX2's sixteen registers
+_PIXELS_AT_ONCE = 4  # eight of AVX2's sixteen registers
+_WIDE = 64  # outputs of a dense layer, from which it pays to skip the inputs that are zero
 _LARGEST = 2**15 - 1
 
 
@@ -69,7 +70,7 @@ class NetworkPacker:
                 height, width = (height - side) // stride + 1, (width - side) // stride + 1
             else:
                 channels, height, width = height * width * channels, 1, 1
-                fits, shape = channels % 4 == 0, (channels, None)
+                fits, shape = channels % 4 == 0 and channels < 2**16, (channels, None)
             weights = array_of(layer, "weights", np.int8, shape)
             if not fits or not weights.size:
                 raise ValueError("a layer does not fit its input")
@@ -79,8 +80,8 @@ class NetworkPacker:
             self._weights += _in_blocks(weights, 2)
             scale, bias = (array_of(layer, key, np.float32, weights.shape[-1:]) for key in ("scale", "bias"))
             self._affine += _in_blocks(np.stack([scale, bias * ONE]), 1)
+            self.scratch_size = max(self.scratch_size, 3 * height * width * outputs, 3 * channels // 2)
             channels = outputs
-            self.scratch_size = max(self.scratch_size, 2 * height * width * channels)
         if not layers:
             raise ValueError("a network has no layers")
         return Unpacked(first, height * width * channels)
@@ -108,21 +109,27 @@ def run(
 ) -> None:
     """Run one network on `source`, a picture of `height` × `width` or a vector, and write into `target`."""
     layers, weights, affine = networks
-    half = len(scratch) // 2
+    third = len(scratch) // 3
+    live = scratch[2 * third :].view(np.uint16)
     while True:
         layer = layers[network]
-        start = half * (network & 1)
-        output = target if layer[_LAST] else scratch[start : start + half]
+        start = third * (network & 1)
+        output = target if layer[_LAST] else scratch[start : start + third]
         side, stride, inputs, outputs = layer[_SIDE], layer[_STRIDE], layer[_INPUTS], layer[_OUTPUTS]
         floor = splat(0.0 if layer[_RELU] else -_LARGEST)
         if side == _DENSE:
-            at = layer[_WEIGHTS]
+            is_wide = outputs >= _WIDE
+            count = _list_live_pairs(source, inputs, live) if is_wide else 0
             for block in range(0, outputs, WIDTH):
                 a = b = sums_from(0)
-                for index in range(0, inputs, 4):
-                    a = add_products(a, load_pairs(weights, at), source, index)
-                    b = add_products(b, load_pairs(weights, at + 2 * WIDTH), source, index + 2)
-                    at += 4 * WIDTH
+                at = layer[_WEIGHTS] + block * inputs
+                for entry in range(0, count, 2):
+                    first, second = np.intp(live[np.uintp(entry)]), np.intp(live[np.uintp(entry + 1)])
+                    a = add_products(a, load_pairs(weights, at + first * WIDTH), source, first)
+                    b = add_products(b, load_pairs(weights, at + second * WIDTH), source, second)
+                for index in range(0, 0 if is_wide else inputs, 4):
+                    a = add_products(a, load_pairs(weights, at + index * WIDTH), source, index)
+                    b = add_products(b, load_pairs(weights, at + (index + 2) * WIDTH), source, index + 2)
                 scale = load(affine, layer[_AFFINE] + 2 * block)
                 bias = load(affine, layer[_AFFINE] + 2 * block + WIDTH)
                 store(output, block, _activate(a, scale, multiply_add(to_lanes(b), scale, bias), floor))
@@ -138,11 +145,10 @@ def run(
                 p1 = _next_corner(p0, step)
                 p2 = _next_corner(p1, step)
                 p3 = _next_corner(p2, step)
-                p4 = _next_corner(p3, step)
-                corner = _next_corner(p4, step)
+                corner = _next_corner(p3, step)
                 at = layer[_WEIGHTS]
                 for block in range(0, outputs, WIDTH):
-                    a = b = c = d = e = sums_from(0)
+                    a = b = c = d = sums_from(0)
                     for row in range(side):
                         for index in range(row * pitch, row * pitch + run_length, 2):
                             pairs = load_pairs(weights, at)
@@ -151,18 +157,29 @@ def run(
                             b = add_products(b, pairs, source, p1[2] + index)
                             c = add_products(c, pairs, source, p2[2] + index)
                             d = add_products(d, pairs, source, p3[2] + index)
-                            e = add_products(e, pairs, source, p4[2] + index)
                     scale = load(affine, layer[_AFFINE] + 2 * block)
                     bias = load(affine, layer[_AFFINE] + 2 * block + WIDTH)
                     store(output, pixel * outputs + block, _activate(a, scale, bias, floor))
                     store(output, p1[0] * outputs + block, _activate(b, scale, bias, floor))
                     store(output, p2[0] * outputs + block, _activate(c, scale, bias, floor))
                     store(output, p3[0] * outputs + block, _activate(d, scale, bias, floor))
-                    store(output, p4[0] * outputs + block, _activate(e, scale, bias, floor))
         if layer[_LAST]:
             return
         source = output
         network += 1
+
+
+@kernel_part
+def _list_live_pairs(source: np.ndarray, inputs: int, live: np.ndarray) -> int:
+    """Write where the pairs start that are not both zero, and return their number, made even with one that is."""
+    count, idle = 0, 0
+    for index in range(0, inputs, 2):
+        is_live = (source[np.uintp(index)] | source[np.uintp(index + 1)]) != 0
+        live[np.uintp(count)], idle = index, idle if is_live else index
+        count += is_live
+    if count % 2:
+        live[count] = idle
+    return count + count % 2
 
 
 @kernel_part

@@ -17,6 +17,7 @@ FACE_CHANNELS = WEIGHT_COUNT + SHAPE_COUNT  # the raw weights, then ISPM's shape
 NECK = (0.0, -0.09, -0.085)  # metres from the point between the eyes, in the head's frame
 
 _SHUT = 0.8  # a lid that reads this much is closed
+_FAINT_REST = 0.05  # a smaller one hardly shows, and taking all of it out would swallow faint movements
 _CAPS = {"eyeBlink": 0.45, "eyeSquint": 0.6, "eyeLook": 0.2, "brow": 0.25, "mouthSmile": 0.15, "jawOpen": 0.08}
 _CAP = np.array([next((cap for key, cap in _CAPS.items() if name.startswith(key)), 0.25) for name in EXPRESSION_NAMES])
 _ACTIVITY = np.array([0.0 if "eyeLook" in name else 0.3 if "Squint" in name else 1.0 for name in EXPRESSION_NAMES])
@@ -47,6 +48,7 @@ def remove_rest(weights: np.ndarray, rest: np.ndarray, learned_for: float, gains
         full = _SHUT if index == BLINK_LEFT or index == BLINK_RIGHT else 1.0  # noqa: SIM109
         if learned_for < math.inf:
             low = min(rest[index], _CAP[index]) * min(1.0, learned_for / _FADE_IN_SECONDS)
+            low *= min(1.0, low / _FAINT_REST)
         else:
             low = min(rest[index], 0.75 * full)
         weights[index] = min(max((weights[index] - low) / (full - low) * gains[index], 0.0), 1.0)
