@@ -23,10 +23,10 @@ BLINK_RIGHT, BLINK_LEFT = EXPRESSION_INDEX["eyeBlinkRight"], EXPRESSION_INDEX["e
 FULL_LOOK = 35.0  # degrees of gaze at an eyeLook weight of 1
 
 # The cascade's readings are logits: the 52 weights, the right and the left lid, and in some models how far the right
-# and the left brow are down. Each is padded to whole blocks.
+# brow is down, the left, and both as the rest of the face shows them. Each is padded to whole blocks.
 LID_READINGS = padded(WEIGHT_COUNT), padded(WEIGHT_COUNT) + 16
-_BROW_READINGS = LID_READINGS[1] + 16, LID_READINGS[1] + 32
-READING_COUNTS = _BROW_READINGS[0], _BROW_READINGS[1] + 16
+_ONE_BROW, _BOTH_BROWS = LID_READINGS[1] + 16, LID_READINGS[1] + 48
+READING_COUNTS = _ONE_BROW, _BOTH_BROWS + 16
 _BROWS_DOWN = EXPRESSION_INDEX["browDownRight"], EXPRESSION_INDEX["browDownLeft"]
 
 # The networks read spans of one vector. Its tail holds the cascade's readings, or the change from the resting shape.
@@ -182,11 +182,11 @@ def read_weights(
     for index in range(WEIGHT_COUNT):
         if head.sources[index] == _READINGS:
             weights[index] = sigmoid(readings[index] / ONE)
-    if len(readings) > _BROW_READINGS[1]:
+    if len(readings) > _BOTH_BROWS:
         # Seeing the whole face ties the brows together; seeing one alone misses the head's tilt.
         for side in range(2):
-            index = _BROWS_DOWN[side]
-            weights[index] = sigmoid((readings[index] / ONE + readings[_BROW_READINGS[side]] / ONE) / 2)
+            logits = readings[_ONE_BROW + 16 * side] / ONE + readings[_BOTH_BROWS + side] / ONE
+            weights[_BROWS_DOWN[side]] = sigmoid(logits / 2)
 
 
 @hot_kernel

@@ -18,10 +18,12 @@ from tracker import scheme
 from tracker.modelfile import Section
 from tracker.vision.cascade import FACE_WIDTH
 
-_EYE_UNITS, _BROW_UNITS = 64, 32
-_BROWS_AT = 2 * _EYE_UNITS  # in the last stage's features
-# A brow's reader is used for the first of these; the others help it to learn.
-_AROUND_BROWS = [
+_EYE_UNITS, BROW_UNITS, _MOUTH_UNITS = 64, 32, 96
+BROWS_AT = 2 * _EYE_UNITS  # in the last stage's features
+PATCHES_AT = BROWS_AT + 2 * BROW_UNITS + _MOUTH_UNITS
+FAINTEST_BROW = 2e-4  # most brows are down by less than a hundredth
+# A brow's window learns to show the first of these; the others help it.
+AROUND_BROWS = [
     [
         scheme.EXPRESSION_INDEX[name]
         for name in (f"browDown{side}", f"browOuterUp{side}", f"eyeSquint{side}", "browInnerUp")
@@ -43,8 +45,8 @@ _FINE_POINTS = [
 _LAST_POINTS = [2, 6, 10, 14, 17, 19, 21, 22, 24, 26, 28, 30, 32, 34]
 # fmt: on
 _EYES = Windows([[36, 39], [42, 45]], 0, (20, 24), _EYE_UNITS, [(4, 2, 16), (3, 2, 32), (3, 1, 32)], flipped=[1])
-_BROWS = Windows([[19, 21, 36, 39], [22, 24, 42, 45]], 1, (16, 16), _BROW_UNITS, [(4, 2, 16), (3, 2, 32)], flipped=[1])
-_MOUTH = Windows([[48, 54, 51, 57]], 0, (32, 40), 96, [(4, 2, 16), (3, 2, 32), (3, 2, 32)])
+_BROWS = Windows([[19, 21, 36, 39], [22, 24, 42, 45]], 1, (16, 16), BROW_UNITS, [(4, 2, 16), (3, 2, 32)], flipped=[1])
+_MOUTH = Windows([[48, 54, 51, 57]], 0, (32, 40), _MOUTH_UNITS, [(4, 2, 16), (3, 2, 32), (3, 2, 32)])
 PLAN = (
     whole_face(scheme.POINT_COUNT),
     StagePlan([patches(_COARSE_POINTS, 1, 10, 16)], step=2.0),
@@ -54,19 +56,21 @@ PLAN = (
 
 
 class FitterNet(nn.Module):
-    """The cascade, a reader of all weights, and readers of one lid and one brow that see nothing but their own side."""
+    """The cascade, a reader of all weights, and a reader of one lid that sees nothing but its own eye.
+
+    The reader of one brow only teaches that brow's window, and is not stored; see `brows`.
+    """
 
     def __init__(self, mean_shape: Tensor) -> None:
         super().__init__()
         self.cascade = CascadeNet(mean_shape, PLAN)
         self.expression = Chain(self.cascade.feature_size, units=[64], outputs=len(scheme.EXPRESSION_NAMES))
         self.lid = Chain(_EYE_UNITS, units=[32], outputs=1)
-        self.brow = Chain(_BROW_UNITS, units=[32], outputs=len(_AROUND_BROWS[0]))
+        self.brow = Chain(BROW_UNITS, units=[32], outputs=len(AROUND_BROWS[0]))
 
     def stored(self) -> Section:
         spans = [(self.expression, 0, self.cascade.feature_size)]
         spans += [(self.lid, side * _EYE_UNITS, _EYE_UNITS) for side in range(2)]
-        spans += [(self.brow, _BROWS_AT + side * _BROW_UNITS, _BROW_UNITS) for side in range(2)]
         readers = [{"network": reader.stored(), "start": start, "stop": start + size} for reader, start, size in spans]
         return self.cascade.stored() | {"readers": readers, "sharpening": _SHARPENING}
 
@@ -93,7 +97,7 @@ class _Trainer:
         self.point_weights /= self.point_weights.sum()
         self.blinks, self.around_brows, self.other_points, self.other_weights = (
             torch.tensor(rows, device=device)
-            for rows in (BLINKS, _AROUND_BROWS, scheme.MIRRORED_POINTS, scheme.MIRRORED_WEIGHTS)
+            for rows in (BLINKS, AROUND_BROWS, scheme.MIRRORED_POINTS, scheme.MIRRORED_WEIGHTS)
         )
         self.weight_emphasis = 0.15 / (supply.faces.weights.std(0) + 0.05)
         # Each piece of clutter remembers where it looks most like a face, and how much.
@@ -146,17 +150,19 @@ class _Trainer:
 
     def _reading_loss(self, features: Tensor, truth: Tensor, trust: Tensor) -> Tensor:
         weights = self.network.expression(features)
-        lids = self.network.lid(features[:, :_BROWS_AT].reshape(-1, _EYE_UNITS)).view(-1, 2)
+        lids = self.network.lid(features[:, :BROWS_AT].reshape(-1, _EYE_UNITS)).view(-1, 2)
         weight_loss = (cross_entropy(weights, truth, reduction="none") * self.weight_emphasis).mean(1)
         lid_loss = cross_entropy(lids, truth[:, self.blinks], reduction="none").mean(1)
         brow_loss = self._brow_loss(features, weights, truth[:, self.around_brows])
         return ((4 * weight_loss + 0.8 * lid_loss + brow_loss + 0.25 * faint_loss(weights, truth)) * trust).mean()
 
     def _brow_loss(self, features: Tensor, weights: Tensor, truth: Tensor) -> Tensor:
-        """`truth` is (N, sides, weights around a brow). Most brows are down by less than a hundredth."""
-        encodings = features[:, _BROWS_AT : _BROWS_AT + 2 * _BROW_UNITS].reshape(-1, _BROW_UNITS)
+        """`truth` is (N, sides, weights around a brow)."""
+        encodings = features[:, BROWS_AT : BROWS_AT + 2 * BROW_UNITS].reshape(-1, BROW_UNITS)
         alone, whole = self.network.brow(encodings).view_as(truth), weights[:, self.around_brows[:, 0]]
-        down = 2 * faint_loss(alone[..., 0], truth[..., 0], 2e-4) + faint_loss(whole, truth[..., 0], 2e-4)
+        down = 2 * faint_loss(alone[..., 0], truth[..., 0], FAINTEST_BROW) + faint_loss(
+            whole, truth[..., 0], FAINTEST_BROW
+        )
         return 0.2 * down + 0.25 * faint_loss(alone.flatten(1), truth.flatten(1))
 
     @torch.no_grad()

@@ -13,6 +13,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
 from facewire_train.facemodel import load_face_model, load_takes
 from facewire_train.ispm.shipped import STABLE_POINTS
+from facewire_train.shipped.chance import Chance
 from facewire_train.shipped.corpus import BLINKS, Faces
 from facewire_train.shipped.fitted import Sighter, fit_faces, fitter_noise
 from facewire_train.shipped.layers import Chain, faint_loss
@@ -23,7 +24,7 @@ from tracker.scheme import EXPRESSION_INDEX, EXPRESSION_NAMES
 from tracker.vision import head
 from tracker.vision.networks import ONE
 
-# On video these follow the labeller better straight from the picture than with the shape mixed in.
+# On video these follow the labeller better from the readers of `brows` than with the shape mixed in.
 _SEEN = ["browDownLeft", "browDownRight"]
 _LABELLED = [
     name
@@ -78,7 +79,7 @@ def _train(job: Job, name: str, rows: np.ndarray, answers: np.ndarray, priority:
     start, stop = head.SPANS[name]
     network = Chain(stop - start, units=_UNITS[name], outputs=head.OUTPUT_COUNTS[name])
     inputs, targets = (torch.tensor(array, dtype=torch.float32) for array in (rows[:, start:stop], answers))
-    ends = torch.tensor(priority, dtype=torch.float64).cumsum(0)
+    shares, chance = torch.tensor(priority), Chance(_BATCH, inputs.device)
     loss: Callable[[Tensor, Tensor], Tensor] = partial(smooth_l1_loss, beta=0.2)
     if head.OUTPUT_COUNTS[name] == head.WEIGHT_COUNT and network.last:
         # Rare, faint weights count as much as smiles do.
@@ -86,7 +87,7 @@ def _train(job: Job, name: str, rows: np.ndarray, answers: np.ndarray, priority:
         network.last.bias.data = targets.mean(0).logit(1e-4)
 
     def batch_loss() -> Tensor:
-        chosen = torch.searchsorted(ends, torch.rand(_BATCH) * ends[-1]).clamp(max=len(inputs) - 1)
+        chosen = chance.choose(shares)
         outputs, truth = network(inputs[chosen]), targets[chosen]
         return loss(outputs, truth) + (_FAINT_SHARE * faint_loss(outputs, truth).mean() if name == "weights" else 0)
 

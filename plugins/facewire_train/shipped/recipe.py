@@ -5,6 +5,7 @@ from pathlib import Path
 import torch
 
 from facewire_train.ispm.shipped import build_shipped_section
+from facewire_train.shipped.brows import with_brow_readers
 from facewire_train.shipped.fitter import train_fitter
 from facewire_train.shipped.head import train_head
 from facewire_train.shipped.optimise import Job
@@ -17,7 +18,7 @@ from tracker.modelfile import write_model
 MODEL_NAME = "facewire-70"
 
 # At an effort of 1:
-_PROPOSER_STEPS, _FITTER_STEPS, _VERIFIER_STEPS, _HEAD_STEPS = 9000, 22_000, 8000, 2500
+_PROPOSER_STEPS, _FITTER_STEPS, _VERIFIER_STEPS, _BROW_STEPS, _HEAD_STEPS = 9000, 30_000, 8000, 800, 2500
 _MADE_PICTURES, _REAL_PICTURES, _FALSE_FACES = 3584, 32_000, 50_000
 
 
@@ -46,6 +47,8 @@ def train_model(data: Path, output: Path, checkpoints: Path, *, effort: float, d
     false = false_faces(supply, detector, fitter, count(_FALSE_FACES, 20), seed)
     verifier = {"network": train_verifier(supply, false, job("verifier", _VERIFIER_STEPS, 6e-3), batch).stored()}
     ispm = build_shipped_section(data, seed)
-    head = train_head(data, fitter, ispm, supply.faces.on_cpu(), job("head", _HEAD_STEPS, 4e-3))
+    faces = supply.faces.on_cpu()
+    fitter = with_brow_readers(fitter, faces, job("brows", _BROW_STEPS, 4e-3))
+    head = train_head(data, fitter, ispm, faces, job("head", _HEAD_STEPS, 4e-3))
     sections = {"detector": detector, "verifier": verifier, "fitter": fitter, "ispm": ispm, "head": head}
     write_model(output, {"name": MODEL_NAME} | sections)
