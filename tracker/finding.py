@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from tracker.model import Model
-from tracker.scheme import MIRRORED_POINTS
+from tracker.scheme import LEFT_EYE, LEFT_PUPIL, MIRRORED_POINTS, RIGHT_EYE, RIGHT_PUPIL
 from tracker.searching import NARROWEST_FACE, Pass
 from tracker.vision.cascade import FACE_WIDTH
 from tracker.vision.patch_fitter import Place
@@ -104,7 +104,10 @@ class Finder:
         corner = complex(left + flipped.width - 1, top)
         place = -(centre - corner).conjugate(), step.conjugate()
         if self._model.fitter.settle(flipped, place, shape, self.readings.copy())[0] > face.confidence / 2:
-            self.shape[:] = (self.shape + corner - shape[MIRRORED_POINTS].conjugate()) / 2
+            move = (corner - shape[MIRRORED_POINTS].conjugate() - self.shape) / 2
+            # Later frames get no second fit, so each pupil keeps its place in its eye, or the gaze would jump.
+            move[[RIGHT_PUPIL, LEFT_PUPIL]] = [move[eye[[0, 3]]].mean() for eye in (RIGHT_EYE, LEFT_EYE)]
+            self.shape += move
 
 
 def evidence(faceness: float, confidence: float) -> float:

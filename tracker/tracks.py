@@ -16,7 +16,7 @@ NEAR = 1.2  # face widths
 
 _LEAST_FACENESS, _MOST_FACENESS, _LEAST_EVIDENCE = -2.0, 2.0, -3.0  # logits
 _ALIKE, _SUDDEN_DOUBT, _WEAKEST_CLAIM = 0.8, 0.9, 0.01
-_SAME_SIZE = 1.3  # a ratio
+_SAME_SIZE = 1.5  # a ratio; the fit of a half-covered face is well off in size
 _STRICTNESS = 3.0  # moves a confidence of a half from an expected error of 14% of the eye distance to 10%
 
 

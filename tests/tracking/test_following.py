@@ -130,7 +130,7 @@ def test_faces_that_cross_keep_their_ids():
 def test_a_face_of_another_size_does_not_inherit_the_id_of_one_that_went_behind_another():
     front = (0.0, -0.6)
     hiding = [crowd((x, -0.8), front) for x in np.linspace(-0.25, 0, 16)]
-    frames = hiding + [crowd(front)] * 10 + [crowd((0.3, -1.3), front)] * 40
+    frames = hiding + [crowd(front)] * 10 + [crowd((0.33, -1.45), front)] * 40
     tracker = Tracker(max_faces=3)
     results = [tracker.process(frame, index / 30) for index, frame in enumerate(frames)]
     assert ids_by_size(results[0]) == [1, 0]

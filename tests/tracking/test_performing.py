@@ -96,6 +96,27 @@ def test_a_sideways_glance_has_the_sign_of_yaw(yaw, weight):
     assert faces[-1].expression[weight] > 0.2
 
 
+def test_the_first_frame_s_gaze_is_that_of_the_next():
+    faces = play(shown(2, noise=0, gaze=(10, 0), yaw=10), Tracker(smoothing=False))
+    assert faces[0].gaze.yaw == pytest.approx(faces[1].gaze.yaw, abs=1.5)
+
+
+@pytest.mark.parametrize(("down", "up"), [("Left", "Right"), ("Right", "Left")])
+def test_one_brow_goes_down_while_the_other_goes_up(down, up):
+    names = f"browDown{down}", f"browDown{up}"
+    rest, lopsided = (weights(play(shown(1, **act)), *names) for act in ({}, {names[0]: 1.5, f"browOuterUp{up}": 1}))
+    assert lopsided[0] > 3 * max(rest[0], lopsided[1])
+
+
+def test_a_face_off_the_middle_of_a_square_crop_reads_as_it_does_in_the_middle():
+    picture, truth = drawn(yaw=15)
+    side = round(2.2 * np.ptp(truth[:, 0]))
+    left, top = (truth.mean(0) - side / 2).round().astype(int)
+    crops = [shifted(picture, move - left, -top)[:side, :side] for move in (-side // 5, side // 5)]
+    first, second = (Tracker().process_picture(crop).faces[0].pose.yaw for crop in crops)
+    assert first == pytest.approx(second, abs=3.5)
+
+
 def test_looking_down_has_the_sign_of_pitch():
     up, ahead, down = (play(shown(1, gaze=(0, pitch)))[0].gaze.pitch for pitch in (-18, 0, 18))
     assert up + 1 < ahead < down - 1

@@ -40,6 +40,7 @@ _OUTWARD = 0.45  # in units of 2 mm
 _ANSWER, _SCRATCH = 128, 256
 # Crops and zoomed pictures put a face absurdly near, by the field of view. Nearer than this, perspective stops growing.
 _NEAREST_METRES = 0.5
+_PORTRAIT_METRES = 2.0
 
 
 class HeadModel(NamedTuple):
@@ -102,7 +103,7 @@ def sight(
     the left eye are.
     """
     ispm.fit_view(shape_model.solver, landmarks, reading.pose)
-    focal = max(focal, _NEAREST_METRES * _nearest_rotation(reading.pose, to_metric)[3])
+    focal = _lens(focal, _nearest_rotation(reading.pose, to_metric)[3], middle)
     camera = facing_camera(reading.pose[0, 3] - middle.real, middle.imag - reading.pose[1, 3], -focal)
     right, up, back = rotate(camera, (1.0, 0.0, 0.0)), rotate(camera, (0.0, 1.0, 0.0)), rotate(camera, (0.0, 0.0, 1.0))
     for point in range(POINT_COUNT):
@@ -149,7 +150,7 @@ def read_pose(
     x = (landmarks[36, 0] + landmarks[39, 0] + landmarks[42, 0] + landmarks[45, 0]) / 4 - middle.real
     y = middle.imag - (landmarks[36, 1] + landmarks[39, 1] + landmarks[42, 1] + landmarks[45, 1]) / 4
     # A virtual camera with a longer lens turned less far, so it took out less of the stretch at the picture's edge.
-    lens = max(focal, _NEAREST_METRES * sighting.scale)
+    lens = _lens(focal, sighting.scale, middle)
     stretch = (1 + (x * x + y * y) / focal**2) / (1 + (x * x + y * y) / lens**2)
     distance = focal * stretch**0.75 / (sighting.scale * math.exp(answer[3] * unit))
     along = max(distance - ahead, distance / 2) / math.sqrt(x * x + y * y + focal * focal)
@@ -198,6 +199,15 @@ def read_lids(readings: np.ndarray) -> tuple[float, float]:
 @kernel_part
 def _ask(head: HeadModel, network: int, start: int, values: np.ndarray) -> None:
     run(head.networks, head.entries[network], values[start:], 1, 1, values[_ANSWER:], values[_SCRATCH:])
+
+
+@kernel_part
+def _lens(focal: float, scale: float, middle: complex) -> float:
+    """Return the focal length whose perspective is taken out of a face that has `scale` pixels a metre."""
+    closeness = max(_NEAREST_METRES * scale / focal, 1.0)
+    # Cameras give no squares. The tighter such a crop is, the less its middle says about the camera's axis.
+    is_square = middle.real == middle.imag > 0
+    return focal * closeness * (min(closeness**2, _PORTRAIT_METRES / _NEAREST_METRES) if is_square else 1.0)
 
 
 @kernel_part

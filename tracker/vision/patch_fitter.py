@@ -15,7 +15,7 @@ Place = tuple[complex, complex]  # as in `cascade`
 _fit, _resample = same_types(cascade.fit), same_types(resample)
 
 # Starts around the face, as (shift in canvas pixels, factor). Their fits' errors are partly independent.
-_STARTS = [(cmath.rect(1.5, 2.4 * turn), 1 + cmath.rect(0.045, turn * cmath.tau / 7)) for turn in range(7)]
+_STARTS = [(cmath.rect(1.5, 2.4 * turn), 0.98 + cmath.rect(0.045, turn * cmath.tau / 7)) for turn in range(7)]
 
 
 class PatchFitter:

@@ -16,7 +16,7 @@ from tracker.vision.rotations import facing_camera, from_angles, inverse, multip
 FACE_CHANNELS = WEIGHT_COUNT + SHAPE_COUNT  # the raw weights, then ISPM's shape
 NECK = (0.0, -0.09, -0.085)  # metres from the point between the eyes, in the head's frame
 
-_SHUT = 0.8  # a lid that reads this much is closed
+_SHUT = 0.7  # a lid that reads this much is closed
 _FAINT_REST = 0.05  # a smaller one hardly shows, and taking all of it out would swallow faint movements
 _CAPS = {"eyeBlink": 0.45, "eyeSquint": 0.6, "eyeLook": 0.2, "brow": 0.25, "mouthSmile": 0.15, "jawOpen": 0.08}
 _CAP = np.array([next((cap for key, cap in _CAPS.items() if name.startswith(key)), 0.25) for name in EXPRESSION_NAMES])

@@ -19,6 +19,7 @@ from tracker.modelfile import Section
 from tracker.vision.networks import ONE
 
 _BATCH = 256
+_SOFTENING = 0.85  # on the logits: a faint frown shows more, and one odd frame less
 
 
 def with_brow_readers(fitter: Section, faces: Faces, job: Job) -> Section:
@@ -55,4 +56,4 @@ def _train(job: Job, features: Tensor, faces: Faces, inputs: int, outputs: int) 
         return faint_loss(logits, truth[chosen], FAINTEST_BROW).mean()
 
     optimise(replace(job, decay=0.1), reader, loss)
-    return reader.stored()
+    return reader.stored(_SOFTENING)
