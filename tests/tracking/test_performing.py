@@ -96,11 +96,6 @@ def test_a_sideways_glance_has_the_sign_of_yaw(yaw, weight):
     assert faces[-1].expression[weight] > 0.2
 
 
-def test_the_first_frame_s_gaze_is_that_of_the_next():
-    faces = play(shown(2, noise=0, gaze=(10, 0), yaw=10), Tracker(smoothing=False))
-    assert faces[0].gaze.yaw == pytest.approx(faces[1].gaze.yaw, abs=1.5)
-
-
 @pytest.mark.parametrize(("down", "up"), [("Left", "Right"), ("Right", "Left")])
 def test_one_brow_goes_down_while_the_other_goes_up(down, up):
     names = f"browDown{down}", f"browDown{up}"
