@@ -100,7 +100,8 @@ class Finder:
         reach = round(1.3 * FACE_WIDTH * abs(step))
         left, top = max(round(centre.real) - reach, 0), max(round(centre.imag) - reach, 0)
         around = view.picture[top : round(centre.imag) + reach, left : round(centre.real) + reach]
-        flipped = view_of(cv2.flip(around, 1))._replace(gain=view.gain)
+        flipped = view_of(cv2.flip(around, 1))
+        flipped.gain = view.gain
         corner = complex(left + flipped.width - 1, top)
         place = -(centre - corner).conjugate(), step.conjugate()
         if self._model.fitter.settle(flipped, place, shape, self.readings.copy())[0] > face.confidence / 2:

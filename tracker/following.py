@@ -35,13 +35,13 @@ class Crowd:
         if (view.width, view.height) != self._size:
             self._size, self._watch, self.visible, self._lost = (view.width, view.height), None, [], []
         is_note_due = now - self._last_note > _NOTE_SECONDS
-        lit = self._lit(view, measure=is_note_due or self._watch is None)
+        view.gain = self._gain = view.needed_gain() if is_note_due or self._watch is None else self._gain
         before, self.visible = self.visible, []
         for track in before:
-            if track.follow(lit, now):
+            if track.follow(view, now):
                 self.visible.append(track)
         if len(self.visible) > 1:
-            self._drop_doubles(lit)
+            self._drop_doubles(view)
         self.search_seconds = 0.0
         if len(self.visible) < self._max_faces:
             started = time.perf_counter()
@@ -50,16 +50,12 @@ class Crowd:
                     track.hidden_by = self._neighbours(track)
                     self._lost.append(track)
             just_lost = len(self.visible) < len(before)
-            lit = self._lit(view, measure=just_lost)  # the lamp may have gone out
-            self._search(lit, now, just_lost)
+            if just_lost:  # the lamp may have gone out
+                view.gain = self._gain = view.needed_gain()
+            self._search(view, now, just_lost)
             self.search_seconds = time.perf_counter() - started
         if is_note_due:
-            self._take_notes(lit, now)
-
-    def _lit(self, view: View, measure: bool) -> View:
-        if measure:
-            self._gain = view.needed_gain()
-        return view if self._gain == 1 else view._replace(gain=self._gain)
+            self._take_notes(view, now)
 
     def _drop_doubles(self, view: View) -> None:
         """When one face passes before another, both fits end on it. It stays with the track that it looks like."""

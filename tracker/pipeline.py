@@ -10,7 +10,6 @@ from tracker.calibration import Calibration
 from tracker.errors import BadInput, FacewireError
 from tracker.following import Crowd
 from tracker.limits import MAX_FACES
-from tracker.mirroring import Mirror
 from tracker.model import load_models
 from tracker.own_points import OwnPoints
 from tracker.results import Face, Gaze, Ispm, Pose, Result
@@ -18,11 +17,14 @@ from tracker.scheme import EXPRESSION_NAMES, POINT_COUNT
 from tracker.tracks import Track
 from tracker.vision import describe
 from tracker.vision.compiled import same_types
-from tracker.vision.describe import BOX, GAZE, LANDMARKS, POSE, RELATIVE, SHAPE, VIEW, WEIGHTS
+from tracker.vision.describe import BOX, GAZE, POSE, RELATIVE, SHAPE, VIEW, WEIGHTS
+from tracker.vision.mirroring import Mirror
 from tracker.vision.view import View, view_of
 
 _describe = same_types(describe.describe)
 _record = tuple.__new__  # a named tuple from a list, in a third of the time of its own constructors
+_NO_EXPRESSION = dict.fromkeys(EXPRESSION_NAMES, 0.0)
+_WEIGHT_PLACES = tuple((name, at) for at, name in enumerate(EXPRESSION_NAMES, WEIGHTS))
 
 _USUAL_FRAME_SECONDS = 1 / 30
 _LONGEST_STEP_SECONDS = 3600.0
@@ -70,9 +72,8 @@ class Tracker:
         self.calibration: Calibration | None = None  # None while the rest is learned unaided
         self.search_seconds = 0.0  # the share of the last call that went into looking for faces
         self._max_faces, self._strength = int(max_faces), float(smoothing)
-        self._focal_share = 0.5 / math.tan(math.radians(fov) / 2)
         factors = np.array([gains.get(name, 1) for name in EXPRESSION_NAMES])
-        self._describer = describe.make_describer(self._model.head, self._model.fitter.mean_shape, factors)
+        self._describer = describe.make_describer(self._model.head, self._model.fitter.mean_shape, factors, fov)
         self._flip = Mirror(self._model.mirror_signs)
         self.forget()
         self._load_kernels()
@@ -83,8 +84,10 @@ class Tracker:
         if not -1e12 < time_s < 1e12:
             raise BadInput(f"time_s must be a finite number of seconds, not {time_s}")
         # The tracker's own clock only moves forwards, whatever the caller's does.
-        step = time_s - self._last_time_s
-        self._now += min(float(step), _LONGEST_STEP_SECONDS) if step > 1e-4 else _USUAL_FRAME_SECONDS
+        step = float(time_s - self._last_time_s)
+        if not 1e-4 < step < _LONGEST_STEP_SECONDS:
+            step = _LONGEST_STEP_SECONDS if step > 1 else _USUAL_FRAME_SECONDS
+        self._now += step
         self._last_time_s = time_s
         self._frame += 1
         return self._track(self._crowd, view, self._now, self._frame - 1, round(time_s * 1e9))
@@ -131,23 +134,23 @@ class Tracker:
         if calibration is not track.calibration:
             track.calibration = calibration
             track.memory.rests[2, :SHAPE] = calibration.signals() if calibration else 0
-        middle = complex(view.width - 1, view.height - 1) / 2
-        focal = self._focal_share * max(view.width, view.height)
         _describe(
-            self._describer, track.memory, track.readings, middle, focal, now - track.learning_since, seconds,
-            self._strength, calibration is not None, track.description,
+            self._describer, track.memory, track.readings, view.width, view.height, now - track.learning_since,
+            seconds, self._strength, calibration is not None, track.description.array,
         )  # fmt: skip
-        description = self._flip(track.description, view.width) if self.mirror else track.description.copy()
-        values = description[:LANDMARKS].tolist()
+        description = self._flip(track.description, view.width) if self.mirror else track.description
+        values, expression = description.values.tolist(), _NO_EXPRESSION.copy()
+        for name, at in _WEIGHT_PLACES:  # with cold caches, half the time of dict(zip())
+            expression[name] = values[at]
         face = Face(
             track.id,
             track.confidence,
             values[BOX:],
-            description[LANDMARKS:].reshape(-1, 2),
+            description.landmarks.copy(),
             _record(Pose, values[POSE:GAZE]),
             _record(Pose, values[RELATIVE:BOX]),
             _record(Gaze, values[GAZE:WEIGHTS]),
-            dict(zip(EXPRESSION_NAMES, values[WEIGHTS:SHAPE], strict=True)),
+            expression,
             _record(Ispm, (values[VIEW:RELATIVE], values[SHAPE:VIEW])),
             is_primary,
         )
@@ -164,3 +167,4 @@ class Tracker:
         track.shape[:] = fitter.mean_shape / 2 + (32 + 32j)
         self._model.verifier.look(view, fitter.settle(view, track.place, track.shape, track.readings)[1:])
         self._face_of(track, view, 0.0, is_primary=False)
+        self._flip(track.description, view.width)

@@ -21,12 +21,12 @@ _STRICTNESS = 3.0  # moves a confidence of a half from an expected error of 14% 
 
 
 class Track:
-    """`description` is laid out as `vision.describe` says. Times are seconds on the tracker's clock."""
+    """Times are seconds on the tracker's clock."""
 
     def __init__(self, model: Model, id: int) -> None:
         self._model, self.id = model, id
-        self.description = np.zeros(describe.DESCRIPTION_SIZE, np.float32)
-        self.shape = self.description[describe.LANDMARKS :].view(np.complex64)
+        self.description = describe.Description()
+        self.shape = self.description.landmarks.view(np.complex64)[:, 0]
         self.readings, self._recall = model.fitter.new_readings(), model.fitter.new_recall()
         self.place: Place = 0j, 1 + 0j
         self._velocity = 0j  # pixels a second
@@ -96,7 +96,8 @@ class Track:
         return max(claim, _WEAKEST_CLAIM) if is_coming_out else claim
 
     def _expected(self, now: float) -> complex:
-        return self.place[0] + self._velocity * min(now - self.last_seen, 0.3)
+        seconds = now - self.last_seen
+        return self.place[0] + self._velocity * (seconds if seconds < 0.3 else 0.3)
 
     def _verify(self, view: View, place: Place) -> tuple[float, np.ndarray]:
         faceness, looks = self._model.verifier.look(view, place)

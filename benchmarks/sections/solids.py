@@ -31,15 +31,16 @@ def run(bench: Bench) -> Iterator[Table]:
     made = solids.draw(500 if bench.quick else 4000, np.random.default_rng(_SEED))
 
     describer, readings = (
-        describe.make_describer(model.head, model.fitter.mean_shape, np.ones(52)),
+        describe.make_describer(model.head, model.fitter.mean_shape, np.ones(52), 60),
         model.fitter.new_readings(),
     )
     described = np.zeros((len(made.focal), describe.DESCRIPTION_SIZE), np.float32)
     for description, at_rest, landmarks, focal in zip(described, made.at_rest, made.landmarks, made.focal, strict=True):
-        memory = describe.new_memory()
+        # A picture of one pixel has its middle at zero, where these points have theirs.
+        memory, lens = describe.new_memory(), describer._replace(focal_share=float(focal))
         for age, points in enumerate((at_rest, landmarks)):
             description[describe.LANDMARKS :] = points.ravel()
-            describe.describe(describer, memory, readings, 0j, focal, float(age), np.inf, 0.0, False, description)
+            describe.describe(lens, memory, readings, 1, 1, float(age), np.inf, 0.0, False, description)
 
     true = Rotation.from_euler("ZYX", made.truth[:, [2, 0, 1]]).as_euler("YXZ", degrees=True)
     errors = np.abs(described[:, :3] - true).mean(0)

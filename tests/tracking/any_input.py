@@ -60,13 +60,13 @@ def test_any_size_of_frame_and_a_face_over_any_edge(width, height, right, down):
     st.integers(-32768, 32767),
 )
 def test_any_landmarks_give_a_finite_description(shapes, reading):
-    describer = describe.make_describer(model().head, model().fitter.mean_shape, np.ones(52))
+    describer = describe.make_describer(model().head, model().fitter.mean_shape, np.ones(52), 60)
     memory, description = describe.new_memory(), np.zeros(describe.DESCRIPTION_SIZE, np.float32)
     readings = model().fitter.new_readings() + np.int16(reading)
     for index, shape in enumerate(shapes):
         description[describe.LANDMARKS :] = shape
         seconds = 1 / 30 if index else np.inf
-        describe.describe(describer, memory, readings, 320 + 240j, 554.0, index / 30, seconds, 1.0, False, description)
+        describe.describe(describer, memory, readings, 640, 480, index / 30, seconds, 1.0, False, description)
         assert np.isfinite(description).all()
         assert (
             0

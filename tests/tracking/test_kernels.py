@@ -48,7 +48,7 @@ def test_resampling_puts_every_sample_where_it_belongs(size, angle, colour):
     frame = waves(np.arange(640) + 1j * np.arange(480)[:, None]).round().astype(np.uint8)
     view = view_of(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) if colour else frame)
     centre, step, picture = 301.3 + 250.6j, complex(size * np.exp(1j * angle)), np.zeros(32 * 32, np.float32)
-    assert resample(view.pixels, view.channels, centre, step, 2, 1.0, new_plane(640, 48), picture, 32, 32)
+    assert resample(view.pixels, centre, step, 2, 1.0, new_plane(640, 48), picture, 32, 32)
     along = np.arange(32) - 15.5
     errors = picture * GREY_UNIT - waves(centre + step * (along + 1j * along[:, None])).ravel()
     assert np.abs(errors).max() < 1.3

@@ -140,7 +140,6 @@ def place_of(mean_shape: np.ndarray, shape: np.ndarray) -> tuple[complex, comple
 def fit(
     cascade: Cascade,
     frame: np.ndarray,
-    channels: int,
     centre: complex,
     step: complex,
     taps: int,
@@ -167,7 +166,7 @@ def fit(
     is_drawn, is_recalled = False, recall[_FRAMES_LEFT] > 0
     while stage < len(cascade.stages):
         if not is_drawn:
-            if not resample(frame, channels, centre, step, taps, gain, plane, soft, CANVAS_SIDE, CANVAS_SIDE):
+            if not resample(frame, centre, step, taps, gain, plane, soft, CANVAS_SIDE, CANVAS_SIDE):
                 return 0.0, centre, step
             _sharpen(soft, cascade.sharpening, canvas)
             _halve(canvas)

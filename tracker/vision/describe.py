@@ -1,7 +1,7 @@
 """One fitted face to everything that is published about it, in one call that allocates nothing."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,17 @@ _FARTHEST = 1e6
 _OPEN_LID, _BLIND_LID = 0.15, 0.4  # between these, above its rest, a lid hides more and more of the pupil
 
 
+class Description:
+    """One face's values, with the views of them that are published. Making views costs more than keeping them."""
+
+    __slots__ = ("array", "landmarks", "values")
+
+    def __init__(self) -> None:
+        self.array = np.zeros(DESCRIPTION_SIZE, np.float32)
+        self.values: Any = self.array[:LANDMARKS].data  # a memoryview of floats, which lists them faster than NumPy
+        self.landmarks = self.array[LANDMARKS:].reshape(-1, 2)
+
+
 class Describer(NamedTuple):
     """What all faces share: the model, the settings and scratch."""
 
@@ -39,6 +50,7 @@ class Describer(NamedTuple):
     steadier: steady.Steadier
     signals: Groups
     gains: np.ndarray  # (52,)
+    focal_share: float  # the focal length over the picture's longer side
     reading: ispm.Reading
     seen: np.ndarray  # (70, 2)
     values: np.ndarray
@@ -54,12 +66,13 @@ class Memory(NamedTuple):
     history: np.ndarray  # (rows, 1 + SHAPE): the face's age, then its signals before any rest was taken out
 
 
-def make_describer(head_model: head.HeadModel, mean_shape: np.ndarray, gains: np.ndarray) -> Describer:
+def make_describer(head_model: head.HeadModel, mean_shape: np.ndarray, gains: np.ndarray, fov: float) -> Describer:
     weights = [(1, 0.012 if name.startswith(_QUICK_WEIGHTS) else 0.02) for name in EXPRESSION_NAMES]
     signals = make_groups([(3, 0.25), (2, 0.0003), (1, 0.002), (2, 1.5), *weights])
     scratch = np.zeros((POINT_COUNT, 2), np.float32), head.new_values(head_model.scratch_size)
     steadier, reading = steady.make_steadier(mean_shape), ispm.new_reading(head_model.shape_model)
-    return Describer(head_model, steadier, signals, gains.astype(np.float32), reading, *scratch)
+    focal_share = 0.5 / math.tan(math.radians(fov) / 2)
+    return Describer(head_model, steadier, signals, gains.astype(np.float32), focal_share, reading, *scratch)
 
 
 def new_memory() -> Memory:
@@ -73,8 +86,8 @@ def describe(
     describer: Describer,
     memory: Memory,
     readings: np.ndarray,
-    middle: complex,
-    focal: float,
+    width: int,
+    height: int,
     age: float,
     seconds: float,
     strength: float,
@@ -86,6 +99,7 @@ def describe(
     `age` is the time since the face's first frame, and `seconds` that since its last: infinite after a gap.
     """
     model, reading, values = describer.head, describer.reading, describer.values
+    middle, focal = complex(width - 1, height - 1) / 2, describer.focal_share * max(width, height)
     _bound(description[LANDMARKS:])
     strength = steady.steady(
         describer.steadier, description[LANDMARKS:].view(np.complex64), memory.landmarks, seconds, strength

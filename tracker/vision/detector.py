@@ -11,7 +11,7 @@ import numpy as np
 
 from tracker.modelfile import Section
 from tracker.vision.cascade import FACE_WIDTH
-from tracker.vision.compiled import hot_kernel
+from tracker.vision.compiled import hot_kernel, same_types
 from tracker.vision.lanes import WIDTH, load, splat, store
 from tracker.vision.networks import ONE, NetworkPacker, Networks, padded, run
 from tracker.vision.sampling import QUICK_TAPS, new_plane, resample, toned
@@ -70,19 +70,17 @@ class Detector:
                 np.empty(height * width * (2 + self._scratch_per_pixel), np.int16),
             )
             place = region.centre, complex(size * up), view.gain
-            count = _scan(
-                self._networks, view.pixels, view.channels, *place, height, width, *buffers, self._found, count
-            )
+            count = _scan(self._networks, view.pixels, *place, height, width, *buffers, self._found, count)
             size *= _LEVEL_RATIO
         found = self._found[:count]
         return [Proposal(score.real, *place) for score, *place in found[np.argsort(-found[:, 0].real)].tolist()]
 
 
+@same_types
 @hot_kernel
 def _scan(
     networks: Networks,
     frame: np.ndarray,
-    channels: int,
     centre: complex,
     step: complex,
     gain: float,
@@ -95,7 +93,7 @@ def _scan(
     count: int,
 ) -> int:
     """Add one level's peaks to the first `count` rows of `found`, and return the new count."""
-    if not resample(frame, channels, centre, step, QUICK_TAPS, gain, plane, level, height, width):
+    if not resample(frame, centre, step, QUICK_TAPS, gain, plane, level, height, width):
         return count
     pixels = height * width
     for at in range(0, pixels, WIDTH):

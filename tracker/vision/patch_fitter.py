@@ -48,11 +48,12 @@ class PatchFitter:
     ) -> tuple[float, complex, complex]:
         """Fit once, as `cascade.fit` does."""
         plane = self._plane if view.width == self._plane_width else self._plane_for(view)
+        centre, step = place
         return _fit(
             self._cascade,
             view.pixels,
-            view.channels,
-            *place,
+            centre,
+            step,
             taps,
             view.gain,
             plane,
@@ -80,7 +81,7 @@ class PatchFitter:
     def cut(self, view: View, place: Place, side: int) -> np.ndarray:
         """Return the flat square of samples at a place. `side` is a multiple of 16, and no more than the canvas's."""
         picture, plane = np.zeros(side * side, np.float32), self._plane_for(view)
-        _resample(view.pixels, view.channels, *place, QUICK_TAPS, view.gain, plane, picture, side, side)
+        _resample(view.pixels, *place, QUICK_TAPS, view.gain, plane, picture, side, side)
         return picture
 
     def _plane_for(self, view: View) -> np.ndarray:

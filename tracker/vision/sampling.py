@@ -48,7 +48,6 @@ def new_plane(frame_width: int, rows: int) -> np.ndarray:
 @hot_kernel
 def resample(
     frame: np.ndarray,
-    channels: int,
     centre: complex,
     step: complex,
     taps: int,
@@ -60,7 +59,7 @@ def resample(
 ) -> bool:
     """Fill the flat `picture`, whose `width` is a multiple of 16, with samples around `centre`.
 
-    `frame` is (rows, columns × channels) uint8, grey or BGR (then 16 or more wide); its edge pixels go on for ever.
+    `frame` is (rows, columns, channels) uint8, grey or BGR (then 16 or more wide); its edge pixels go on for ever.
     `step` leads from one sample to the next in a row. Samples are multiplied by `gain`.
 
     Returns False, having done nothing, if the place is not a finite, sensible one.
@@ -70,7 +69,8 @@ def resample(
         return False
     reach_x = (abs(step.real) * width + abs(step.imag) * height) / 2 + size + 1
     reach_y = (abs(step.imag) * width + abs(step.real) * height) / 2 + size + 1
-    frame_height, frame_width = frame.shape[0], frame.shape[1] // channels
+    frame_height, frame_width, channels = frame.shape
+    bytes_in_rows = frame.reshape(frame_height, frame_width * channels)
 
     # First a box filter. It keeps one row in `band`, on a grid fixed to the frame so that a still face reads still.
     band = min(max(1, int(size + 0.35)), frame_height)
@@ -87,15 +87,15 @@ def resample(
     gap_down, span = band // taps_down, min(max(0, int(1.1 * size - 0.5)), pitch - 1)
     sums, spots = plane[sums_at:], plane[spots_at : spots_at + 4 * width].view(np.int32)
     second, third, fourth = sums[(span + 1) // 3 :], sums[span - (span + 1) // 3 :], sums[span:]
-    pairs = (taps_down + 1) // 2
+    pairs, ahead = (taps_down + 1) // 2, _ROWS_AHEAD * band * frame_width * channels
     for row in range(rows):
         for pair in range(pairs):
             top = (first_band + row) * band + pair * (taps_down - 2) * gap_down
-            upper = frame[top, left * channels :]
-            lower = frame[top + min(taps_down - 1, 1) * gap_down, left * channels :]
+            upper = bytes_in_rows[top, left * channels :]
+            lower = bytes_in_rows[top + min(taps_down - 1, 1) * gap_down, left * channels :]
             for line in range(0, pitch * channels, _CACHE_LINE):
-                prefetch(upper, line + _ROWS_AHEAD * band * frame.shape[1])
-                prefetch(lower, line + _ROWS_AHEAD * band * frame.shape[1])
+                prefetch(upper, line + ahead)
+                prefetch(lower, line + ahead)
             luma = plane[row * pitch :] if pair else sums
             if channels == 1:
                 for x in range(pitch):

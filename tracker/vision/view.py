@@ -1,20 +1,22 @@
 """Any frame that a caller may give, as the one kind of array that the kernels are compiled for."""
 
-from typing import NamedTuple
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from tracker.errors import BadInput
-from tracker.limits import check_size
+from tracker.limits import MAX_PICTURE_PIXELS, MAX_PICTURE_SIDE, check_size
 from tracker.vision.lanes import WIDTH
 
 _METERED = 32  # places along the longer side
 _BRIGHT, _MOST_GAIN = 100, 12.0  # a picture with no place up to that grey level is brightened
+_BYTE, _SAFE_SIDE = np.dtype(np.uint8), min(MAX_PICTURE_SIDE, math.isqrt(MAX_PICTURE_PIXELS))
 
 
-class View(NamedTuple):
-    pixels: np.ndarray  # (height, width × channels) uint8, contiguous and read-only
-    channels: int  # 1 for grey, 3 for BGR
+@dataclass(slots=True)
+class View:
+    pixels: np.ndarray  # (height, width, 1 for grey or 3 for BGR) uint8, contiguous; it may be the caller's own
     width: int
     height: int
     gain: float = 1.0  # the networks see the pixels times this
@@ -22,7 +24,7 @@ class View(NamedTuple):
     @property
     def picture(self) -> np.ndarray:
         """(height, width) grey, or (height, width, 3) BGR."""
-        return self.pixels.reshape(self.height, self.width, 3) if self.channels == 3 else self.pixels
+        return self.pixels if self.pixels.shape[2] == 3 else self.pixels[..., 0]
 
     def cell_side(self, cells: int) -> int:
         return max(1, max(self.width, self.height) // cells)
@@ -30,7 +32,7 @@ class View(NamedTuple):
     def glance(self, cells: int) -> np.ndarray:
         """Return a grid of single grey or green pixels, about `cells` along the longer side."""
         gap = self.cell_side(cells)
-        return self.pixels[::gap, self.channels // 2 :: gap * self.channels]
+        return self.pixels[::gap, ::gap, self.pixels.shape[2] // 2]
 
     def needed_gain(self) -> float:
         """In near darkness a face's contrast is under the floor that keeps the networks from seeing noise."""
@@ -39,6 +41,17 @@ class View(NamedTuple):
 
 def view_of(frame: np.ndarray) -> View:
     """Wrap a grey, BGR or BGRA array of 8 or 16 bits. Contiguous 8-bit grey and BGR are not copied."""
+    # Usual frames go a short way: after a sleep between frames, each call into NumPy costs a tenth of a fit.
+    if type(frame) is np.ndarray and frame.dtype is _BYTE:
+        pixels = frame[..., None] if frame.ndim == 2 else frame
+        height, width, channels = pixels.shape if pixels.ndim == 3 else (0, 0, 0)
+        fits = 0 < height <= _SAFE_SIDE and WIDTH <= width <= _SAFE_SIDE and channels in (1, 3)
+        if fits and frame.strides[:2] == (width * channels, channels) and frame.strides[-1] == 1:
+            return View(pixels, width, height)
+    return _converted(frame)
+
+
+def _converted(frame: np.ndarray) -> View:
     shape = frame.shape if isinstance(frame, np.ndarray) else ()
     if len(shape) != 2 and shape[2:] not in ((3,), (1,), (4,)):
         found = f"an array of shape {shape}" if shape else type(frame).__name__
@@ -56,6 +69,4 @@ def view_of(frame: np.ndarray) -> View:
         frame = (frame >> max(0, int(frame.max()).bit_length() - 8)).astype(np.uint8)
     if width < WIDTH and frame.ndim == 3:
         frame = frame[..., frame.shape[2] // 2]  # too narrow for the kernels' colour rows, and for a face
-    pixels = np.ascontiguousarray(frame).reshape(height, -1)
-    pixels.flags.writeable = False
-    return View(pixels, pixels.shape[1] // width, width, height)
+    return View(np.ascontiguousarray(frame).reshape(height, width, -1), width, height)

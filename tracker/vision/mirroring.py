@@ -3,7 +3,19 @@
 import numpy as np
 
 from tracker.scheme import MIRRORED_POINTS, MIRRORED_WEIGHTS
-from tracker.vision.describe import BOX, DESCRIPTION_SIZE, GAZE, LANDMARKS, POSE, RELATIVE, SHAPE, VIEW, WEIGHTS
+from tracker.vision.compiled import hot_kernel, same_types
+from tracker.vision.describe import (
+    BOX,
+    DESCRIPTION_SIZE,
+    GAZE,
+    LANDMARKS,
+    POSE,
+    RELATIVE,
+    SHAPE,
+    VIEW,
+    WEIGHTS,
+    Description,
+)
 
 
 class Mirror:
@@ -18,8 +30,19 @@ class Mirror:
         # Yaw, roll and x; and the view's coefficients, for a structure whose first row changes sign.
         self._signs[[start + axis for start in (POSE, RELATIVE) for axis in (0, 2, 3)]] = -1
         self._signs[[GAZE, VIEW + 1, VIEW + 2, VIEW + 4]] = -1
+        self._mirrored = Description()
 
-    def __call__(self, description: np.ndarray, width: int) -> np.ndarray:
-        mirrored = description[self._order] * self._signs + self._columns * (width - 1)
-        mirrored[BOX] -= mirrored[BOX + 2]
-        return mirrored
+    def __call__(self, description: Description, width: int) -> Description:
+        """The answer is overwritten by the next call."""
+        _reflect(self._order, self._signs, self._columns, width, description.array, self._mirrored.array)
+        return self._mirrored
+
+
+@same_types
+@hot_kernel
+def _reflect(
+    order: np.ndarray, signs: np.ndarray, columns: np.ndarray, width: int, source: np.ndarray, target: np.ndarray
+) -> None:
+    for index in range(DESCRIPTION_SIZE):
+        target[index] = source[order[index]] * signs[index] + columns[index] * (width - 1)
+    target[BOX] -= target[BOX + 2]
