@@ -25,6 +25,11 @@ from tracker.modelfile import read_model, shipped_path, write_model
         lambda bgr: cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY).astype(np.uint16) * 4,
         lambda bgr: np.repeat(bgr, 2, axis=1)[:, ::2],
         np.asfortranarray,
+        lambda bgr: bgr[::-1].copy()[::-1],
+        lambda bgr: bgr[..., ::-1].copy()[..., ::-1],
+        lambda bgr: np.pad(bgr, ((0, 0), (0, 7), (0, 0)))[:, :-7],
+        lambda bgr: np.dstack([cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)] * 3)[..., 1],
+        lambda bgr: np.frombuffer(bgr.tobytes(), np.uint8).reshape(bgr.shape),
     ],
 )
 def test_every_form_of_a_frame_gives_the_same_points(convert):
@@ -39,7 +44,9 @@ def test_every_form_of_a_frame_gives_the_same_points(convert):
         None,
         [[0]],
         np.zeros((0, 5), np.uint8),
-        np.zeros((9, 9, 2), np.uint8),
+        np.zeros((99, 99, 2), np.uint8),
+        np.zeros((99, 99, 3, 1), np.uint8),
+        np.zeros(99, np.uint8),
         np.zeros((9, 9)),
         np.zeros((2, 20000), np.uint8),
     ],
@@ -55,6 +62,16 @@ def test_a_frame_that_is_no_picture_is_refused(frame):
 def test_a_setting_out_of_range_is_refused(arguments):
     with pytest.raises(BadInput):
         Tracker(**arguments)
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+def test_later_frames_leave_a_result_as_it_was(mirror):
+    tracker = Tracker(mirror=mirror)
+    first = tracker.process(drawn()[0], 0)
+    before = json.dumps(first.to_message())
+    later = play(shown(3, yaw=15, jawOpen=1), tracker, start_s=0.1)[-1]
+    assert later.expression != first.primary.expression
+    assert json.dumps(first.to_message()) == before
 
 
 def test_a_clock_that_stands_or_runs_backwards_still_tracks():

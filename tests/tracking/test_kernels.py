@@ -12,8 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
+from tracker.model import load_models
+from tracker.vision.cascade import CANVAS_SIDE
 from tracker.vision.networks import ONE, NetworkPacker, run
-from tracker.vision.sampling import GREY_UNIT, new_plane, resample
+from tracker.vision.sampling import BLACK_OFFSET, GREY_UNIT, new_plane, resample
+from tracker.vision.verifier import SIDE, VIEW_SIDE
 from tracker.vision.view import view_of
 
 
@@ -52,6 +55,17 @@ def test_resampling_puts_every_sample_where_it_belongs(size, angle, colour):
     along = np.arange(32) - 15.5
     errors = picture * GREY_UNIT - waves(centre + step * (along + 1j * along[:, None])).ravel()
     assert np.abs(errors).max() < 1.3
+
+
+@pytest.mark.parametrize("is_backlit", [False, True])
+def test_the_verifier_sees_tones_about_their_mean_with_a_bright_window_dimmed(is_backlit):
+    model, frame = load_models(None)[0], np.random.default_rng(0).integers(10, 40, (200, 200), np.uint8)
+    frame[:, :65] += 200 * np.uint8(is_backlit)
+    view, centre = view_of(frame), 100 + 100j
+    samples = model.fitter.cut(view, (centre, CANVAS_SIDE / VIEW_SIDE + 0j), SIDE).reshape(SIDE, SIDE)
+    tones = (samples.clip(max=1.5 * samples[9:23, 9:23].max()).ravel() + BLACK_OFFSET) ** 0.25
+    expected = (tones - tones.mean()) / np.linalg.norm(tones - tones.mean())
+    assert model.verifier.look(view, (centre, 1 + 0j))[1] == pytest.approx(expected, abs=1e-4)
 
 
 def test_kernels_stay_in_bounds_and_finite_for_any_input():
