@@ -34,10 +34,11 @@ def run(bench: Bench) -> Iterator[Table]:
     contenders = [Contender(OURS, webcam), Contender(OURS, _padded(webcam, _UHD))]
     contenders += [Contender(OURS, _crowd(bench, side), side**2) for side in (1, 2, 4)]
     vga, uhd, *crowds = time_calls(bench, contenders, calls=100, turns=5, warm_up=90)
-    figures = Figures("Ratios of median CPU time")
-    figures.add("4K over 640 × 480, the same face", uhd.cpu_median / vga.cpu_median, Target("≤", 1.3))
+    # Means, because one face's median leaves out its costlier frames, of which a crowd has some in every frame.
+    figures = Figures("Ratios of mean CPU time")
+    figures.add("4K over 640 × 480, the same face", uhd.cpu_mean / vga.cpu_mean, Target("≤", 1.3))
     for count, crowd in zip((4, 16), crowds[1:], strict=True):
-        figures.add(f"{count} faces over one", crowd.cpu_median / crowds[0].cpu_median, Target("≤", count))
+        figures.add(f"{count} faces over one", crowd.cpu_mean / crowds[0].cpu_mean, Target("≤", count))
         figures.add(f"Faces found of {count}", crowd.faces, Target("≥", count), 1)
     figures.add("Faces found in 4K", uhd.faces, Target("≥", 1), 1)
     yield figures

@@ -16,7 +16,8 @@ from tracker.settings import Settings
 if TYPE_CHECKING:
     from tracker.pipeline import Tracker
 
-_FILL_CACHE = "import sys, tracker; tracker.Tracker(model=sys.argv[1] or None)"
+# The compiler makes millions of objects, and collecting them less often saves a second.
+_FILL_CACHE = "import gc, sys, tracker; gc.set_threshold(100_000); tracker.Tracker(model=sys.argv[1] or None)"
 
 
 class _NotCached(Exception):
