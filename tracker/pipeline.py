@@ -84,10 +84,8 @@ class Tracker:
         if not -1e12 < time_s < 1e12:
             raise BadInput(f"time_s must be a finite number of seconds, not {time_s}")
         # The tracker's own clock only moves forwards, whatever the caller's does.
-        step = float(time_s - self._last_time_s)
-        if not 1e-4 < step < _LONGEST_STEP_SECONDS:
-            step = _LONGEST_STEP_SECONDS if step > 1 else _USUAL_FRAME_SECONDS
-        self._now += step
+        step = time_s - self._last_time_s
+        self._now += min(float(step), _LONGEST_STEP_SECONDS) if step > 1e-4 else _USUAL_FRAME_SECONDS
         self._last_time_s = time_s
         self._frame += 1
         return self._track(self._crowd, view, self._now, self._frame - 1, round(time_s * 1e9))

@@ -96,8 +96,7 @@ class Track:
         return max(claim, _WEAKEST_CLAIM) if is_coming_out else claim
 
     def _expected(self, now: float) -> complex:
-        seconds = now - self.last_seen
-        return self.place[0] + self._velocity * (seconds if seconds < 0.3 else 0.3)
+        return self.place[0] + self._velocity * min(now - self.last_seen, 0.3)
 
     def _verify(self, view: View, place: Place) -> tuple[float, np.ndarray]:
         faceness, looks = self._model.verifier.look(view, place)

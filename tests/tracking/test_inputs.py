@@ -44,6 +44,7 @@ def test_every_form_of_a_frame_gives_the_same_points(convert):
         None,
         [[0]],
         np.zeros((0, 5), np.uint8),
+        np.zeros((9, 9, 2), np.uint8),
         np.zeros((99, 99, 2), np.uint8),
         np.zeros((99, 99, 3, 1), np.uint8),
         np.zeros(99, np.uint8),

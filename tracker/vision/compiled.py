@@ -55,7 +55,7 @@ def kernel_part(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def same_types(compiled: Any) -> Callable[..., Any]:
-    """Call a kernel as compiled for its first arguments. Every later call must give exactly their types.
+    """Call a kernel as compiled for its first arguments. Later calls must give their types, read-only or not.
 
     Working out the types of a model's many arrays would take as long as some kernels run.
     """

@@ -1,17 +1,16 @@
 """Any frame that a caller may give, as the one kind of array that the kernels are compiled for."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from tracker.errors import BadInput
-from tracker.limits import MAX_PICTURE_PIXELS, MAX_PICTURE_SIDE, check_size
+from tracker.limits import check_size
 from tracker.vision.lanes import WIDTH
 
 _METERED = 32  # places along the longer side
 _BRIGHT, _MOST_GAIN = 100, 12.0  # a picture with no place up to that grey level is brightened
-_BYTE, _SAFE_SIDE = np.dtype(np.uint8), min(MAX_PICTURE_SIDE, math.isqrt(MAX_PICTURE_PIXELS))
+_BYTE = np.dtype(np.uint8)
 
 
 @dataclass(slots=True)
@@ -41,32 +40,22 @@ class View:
 
 def view_of(frame: np.ndarray) -> View:
     """Wrap a grey, BGR or BGRA array of 8 or 16 bits. Contiguous 8-bit grey and BGR are not copied."""
-    # Usual frames go a short way: after a sleep between frames, each call into NumPy costs a tenth of a fit.
-    if type(frame) is np.ndarray and frame.dtype is _BYTE:
-        pixels = frame[..., None] if frame.ndim == 2 else frame
-        height, width, channels = pixels.shape if pixels.ndim == 3 else (0, 0, 0)
-        fits = 0 < height <= _SAFE_SIDE and WIDTH <= width <= _SAFE_SIDE and channels in (1, 3)
-        if fits and frame.strides[:2] == (width * channels, channels) and frame.strides[-1] == 1:
-            return View(pixels, width, height)
-    return _converted(frame)
-
-
-def _converted(frame: np.ndarray) -> View:
     shape = frame.shape if isinstance(frame, np.ndarray) else ()
     if len(shape) != 2 and shape[2:] not in ((3,), (1,), (4,)):
         found = f"an array of shape {shape}" if shape else type(frame).__name__
         raise BadInput(f"a frame must be a grey, BGR or BGRA array, not {found}")
     height, width = shape[:2]
-    if not frame.size:
+    if not (height and width):
         raise BadInput(f"a frame of {width} x {height} is empty")
     check_size(width, height, "a frame")
     if shape[2:] == (4,):
         frame = frame[..., :3]
-    if frame.dtype != np.uint8:
+    if frame.dtype != _BYTE:
         if frame.dtype != np.uint16:
             raise BadInput(f"a frame must hold uint8 or uint16, not {frame.dtype}; convert it with astype")
         # Infrared cameras fill only 10 or 12 of the bits.
         frame = (frame >> max(0, int(frame.max()).bit_length() - 8)).astype(np.uint8)
     if width < WIDTH and frame.ndim == 3:
         frame = frame[..., frame.shape[2] // 2]  # too narrow for the kernels' colour rows, and for a face
-    return View(np.ascontiguousarray(frame).reshape(height, width, -1), width, height)
+    pixels = np.ascontiguousarray(frame)
+    return View(pixels if pixels.ndim == 3 else pixels[..., None], width, height)
