@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import platformdirs
@@ -25,8 +25,6 @@ FPS = 30  # of the videos that are made here
 _CACHE_VERSION = 2
 _STILLS_AT_ONCE = 50
 _SHOWN_FRAMES = 10
-
-Item = TypeVar("Item")
 
 
 class Unavailable(Exception):
@@ -56,11 +54,11 @@ class Bench:
         """Those that give weights and a pose."""
         return self.engines[:2]
 
-    def some(self, items: Sequence[Item], share: int = 4) -> Sequence[Item]:
+    def some[Item](self, items: Sequence[Item], share: int = 4) -> Sequence[Item]:
         """All the items, or one in `share` in a quick run."""
         return items[::share] if self.quick else items
 
-    def half_of(self, items: Iterable[Item], person: Callable[[Item], Any] = lambda item: item) -> list[Item]:
+    def half_of[Item](self, items: Iterable[Item], person: Callable[[Item], Any] = lambda item: item) -> list[Item]:
         """The items of this half. People are sorted and dealt out in turn, the first to `choose`."""
         items = list(items)
         people = set(sorted({person(item) for item in items})[HALVES.index(self.half) :: 2])

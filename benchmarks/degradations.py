@@ -20,7 +20,7 @@ class Shot:
     motion: np.ndarray  # (frames, 3, 3) from undegraded pixels to these frames' pixels
 
     @classmethod
-    def plain(cls, frames: list[np.ndarray], points: np.ndarray) -> "Shot":
+    def plain(cls, frames: list[np.ndarray], points: np.ndarray) -> Shot:
         return cls(frames, points, np.tile(np.eye(3), (len(frames), 1, 1)))
 
     def moved(self, points: np.ndarray) -> np.ndarray:

@@ -56,7 +56,9 @@ class Figures(Table):
         self.released = released or {}
         self.ours: dict[str, float] = {}
 
-    def add(self, name: str, values: Mapping[str, Any] | float, target: Target | None = None, digits: int = 2) -> None:
+    def add(
+        self, name: str, values: Mapping[str, Any] | float | np.number, target: Target | None = None, digits: int = 2
+    ) -> None:
         """`values` is by tracker, or a bare number for ours."""
         by_column = dict(values) if isinstance(values, Mapping) else {OURS: values}
         self.ours[name] = float(by_column[OURS])

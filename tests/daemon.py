@@ -82,7 +82,7 @@ class Daemon:
                 process_group=0,
             )
 
-    def __enter__(self) -> "Daemon":
+    def __enter__(self) -> Daemon:
         return self
 
     def __exit__(self, *_: object) -> None:

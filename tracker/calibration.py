@@ -37,7 +37,7 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
 
     @classmethod
-    def from_json(cls, data: bytes) -> "Calibration":
+    def from_json(cls, data: bytes) -> Calibration:
         """Raise `BadInput`, without the file's name, for anything but a valid calibration."""
         try:
             text = data.decode("utf-8-sig")

@@ -44,7 +44,7 @@ class Extras:
 
     published: tuple[str, ...] = ()  # those that its message has, in the order of EXTRA_NAMES
 
-    def get(self, name: str, face: "Face") -> np.ndarray | None:
+    def get(self, name: str, face: Face) -> np.ndarray | None:
         return None
 
 
@@ -53,7 +53,7 @@ class _Carried(Extras):
         self._arrays = {str(name): np.array(message[name], np.float32) for name in EXTRA_NAMES if name in message}
         self.published = tuple(self._arrays)
 
-    def get(self, name: str, face: "Face") -> np.ndarray | None:
+    def get(self, name: str, face: Face) -> np.ndarray | None:
         return self._arrays.get(name)
 
 
@@ -106,7 +106,7 @@ class Face(msgspec.Struct, eq=False, dict=True):
         return message
 
     @classmethod
-    def from_message(cls, message: dict[str, Any]) -> "Face":
+    def from_message(cls, message: dict[str, Any]) -> Face:
         converted = {key: kind(**message[key]) for key, kind in _NAMED_TUPLES.items()}
         converted |= {key: np.array(message[key], np.float32) for key in _ARRAYS if key in message}
         return msgspec.convert(message | converted | {"extras": _Carried(message)}, cls)
@@ -135,5 +135,5 @@ class Result(msgspec.Struct, eq=False):
         return {"version": self.version, "run": self.run, **asdict(self), "size": list(self.size), "faces": faces}
 
     @classmethod
-    def from_message(cls, message: dict[str, Any]) -> "Result":
+    def from_message(cls, message: dict[str, Any]) -> Result:
         return msgspec.convert(message | {"faces": [Face.from_message(face) for face in message["faces"]]}, cls)

@@ -41,7 +41,9 @@ def run(bench: Bench) -> Iterator[Table]:
                     if engine == OURS:
                         errors_and_confidence.append(np.c_[errors[engine][-1], readings["confidence"]])
             name = ladder.label.format(step)
-            shares = {engine: 100 * (np.array(each) > ladder.tolerance).mean() for engine, each in errors.items()}
+            shares = {
+                engine: 100 * float(np.mean(np.array(each) > ladder.tolerance)) for engine, each in errors.items()
+            }
             lost.add(name, shares, _half_of_peer(shares), 1)
             if least := _LEAST_HELD.get((ladder.degrade, step)):
                 held.add(name, {engine: 100 - share for engine, share in shares.items()}, Target("≥", least), 1)

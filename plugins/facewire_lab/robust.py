@@ -26,7 +26,7 @@ _USUAL_METHODS = {
 
 class Test(NamedTuple):
     name: str
-    photos: list["Photo"]
+    photos: list[Photo]
     pictures: list[np.ndarray]
     trials: int
 
@@ -34,7 +34,7 @@ class Test(NamedTuple):
 class Setting(NamedTuple):
     """What one model is trained and tested on."""
 
-    training: list["Photo"]
+    training: list[Photo]
     foregrounds: list[np.ndarray] | None
     tests: list[Test]
     methods: Sequence[str]
@@ -77,14 +77,14 @@ def draw(lab: Lab, rows: list[Row]) -> None:
             draw_curves(line, found, test.capitalize())
 
 
-def _settings(photos: list["Photo"], part: str | None, trials: int, quick: bool) -> Iterator[Setting]:
+def _settings(photos: list[Photo], part: str | None, trials: int, quick: bool) -> Iterator[Setting]:
     if part != "backgrounds":
         yield _beards(photos, trials, quick)
     if part != "beards":
         yield from _backgrounds(photos, trials, quick)
 
 
-def _beards(photos: list["Photo"], trials: int, quick: bool) -> Setting:
+def _beards(photos: list[Photo], trials: int, quick: bool) -> Setting:
     """As in the thesis, occlusion is tested on the training pictures."""
     from facewire_lab.imm import BEARDED
     from facewire_lab.spoiling import FILLS, occluded
@@ -102,7 +102,7 @@ def _beards(photos: list["Photo"], trials: int, quick: bool) -> Setting:
     return Setting(shaven, None, tests, _USUAL_METHODS["beards"])
 
 
-def _backgrounds(photos: list["Photo"], trials: int, quick: bool) -> Iterator[Setting]:
+def _backgrounds(photos: list[Photo], trials: int, quick: bool) -> Iterator[Setting]:
     from facewire_lab.imm import split_by_person
     from facewire_lab.spoiling import FILLS, filled, foregrounds
 

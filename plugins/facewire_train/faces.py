@@ -29,7 +29,7 @@ class Labels:
     def __len__(self) -> int:
         return len(self.name)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Labels":
+    def __getitem__(self, rows: np.ndarray | slice) -> Labels:
         return Labels(*(getattr(self, column.name)[rows] for column in fields(self)))
 
 

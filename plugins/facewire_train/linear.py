@@ -92,7 +92,7 @@ class LinearModel:
         return {name: array.astype(np.float32) for name, array in vars(self).items()}
 
     @classmethod
-    def from_section(cls, section: Section, length: int) -> "LinearModel":
+    def from_section(cls, section: Section, length: int) -> LinearModel:
         modes = array_of(section, "modes", np.float32, (None, length))
         return cls(
             array_of(section, "mean", np.float32, (length,)),

@@ -116,7 +116,7 @@ class Frame:
         self.weights = warp_weights(self.reference, triangles, self.pixels)
 
     @classmethod
-    def around(cls, shape: np.ndarray, width: float) -> "Frame":
+    def around(cls, shape: np.ndarray, width: float) -> Frame:
         """Scale `shape` until its longer side is `width` pixels."""
         reference = (shape - shape.min(axis=0)) * width / np.ptp(shape, axis=0).max()
         reference = reference.astype(np.float32)  # as it is stored, so that a loaded frame has the same pixels

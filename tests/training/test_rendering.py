@@ -42,7 +42,7 @@ def sittings(shared_data, head):
         sitter = fit(photo, points, np.random.default_rng(0))
         return photo, points, lambda each: studio.draw(sitter, each, photo * 0, np.random.default_rng(0))
 
-    return list(map(sit, load_pictures(shared_data, labels.name), labels.points))
+    return list(map(sit, load_pictures(shared_data, labels.name), labels.points, strict=True))
 
 
 @pytest.fixture

@@ -38,11 +38,11 @@ def decode_jpeg(packet: np.ndarray, colour: bool) -> np.ndarray | None:
         picture = JpegImageFile(io.BytesIO(packet.data))
         check_size(*picture.size, "a frame")
         return pixels_of(picture, colour)
-    except (OSError, SyntaxError):
+    except OSError, SyntaxError:
         return None
 
 
-def pixels_of(picture: "Image", colour: bool) -> np.ndarray:
+def pixels_of(picture: Image, colour: bool) -> np.ndarray:
     """Decode a picture of 8 bits."""
     mode = "RGB" if colour else "L"
     picture.draft(mode, None)  # a grey JPEG skips the chroma planes' transforms and the colour conversion
@@ -52,7 +52,7 @@ def pixels_of(picture: "Image", colour: bool) -> np.ndarray:
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if colour else pixels
 
 
-def _decode_into_array(grey_jpeg: "Image") -> np.ndarray:
+def _decode_into_array(grey_jpeg: Image) -> np.ndarray:
     """Copying out of Pillow's own memory would take as long as the decoding."""
     from PIL.Image import frombuffer
 

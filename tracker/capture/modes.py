@@ -17,7 +17,7 @@ class Granted(NamedTuple):
     rate: float  # 0 if unknown
 
     @classmethod
-    def of(cls, capture: cv2.VideoCapture) -> "Granted":
+    def of(cls, capture: cv2.VideoCapture) -> Granted:
         width, height = capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
         code = (int(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little").strip(b"\0 ")
         name = format_name(code.decode()) if code.isalnum() else ""  # DirectShow's RGB24 is a bare number

@@ -32,7 +32,7 @@ def tracking_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def settings_from(flags: dict[str, Any]) -> "Settings":
+def settings_from(flags: dict[str, Any]) -> Settings:
     """Return the settings for tracking files, which take a profile's gains and responses and nothing else of it."""
     from tracker.config.live import TUNING_KEYS, LiveSettings
     from tracker.config.profiles import Profile
@@ -42,7 +42,7 @@ def settings_from(flags: dict[str, Any]) -> "Settings":
     return LiveSettings.at_start(settings, {key: kept[key] for key in TUNING_KEYS if key in kept}, given).current
 
 
-def read_flags(flags: dict[str, Any]) -> tuple["Settings", "Table"]:
+def read_flags(flags: dict[str, Any]) -> tuple[Settings, Table]:
     """Return the settings, and what the flags said. A flag is named as its setting, with two underscores for a dot."""
     from tracker.config.reading import flag_table, load_settings
 

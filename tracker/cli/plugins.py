@@ -30,7 +30,7 @@ class PluginGroup(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(rows)
 
-    def _entry_points(self) -> "EntryPoints":
+    def _entry_points(self) -> EntryPoints:
         from importlib.metadata import entry_points
 
         return entry_points(group=f"facewire.{self.name}")

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from tracker.results import Result
 
 
-def make_tracker(settings: Settings, *, tuned: bool = True) -> "Tracker":
+def make_tracker(settings: Settings, *, tuned: bool = True) -> Tracker:
     """Without `tuned`, the caller applies the gains and responses itself, with a `Tuning`."""
     from tracker.pipeline import Tracker  # loads the compiler
 
@@ -22,10 +22,10 @@ def make_tracker(settings: Settings, *, tuned: bool = True) -> "Tracker":
     tune = tuning.apply
 
     class TunedTracker(Tracker):
-        def process(self, *arguments: Any, **named: Any) -> "Result":
+        def process(self, *arguments: Any, **named: Any) -> Result:
             return tune(super().process(*arguments, **named))
 
-        def process_picture(self, *arguments: Any, **named: Any) -> "Result":
+        def process_picture(self, *arguments: Any, **named: Any) -> Result:
             return tune(super().process_picture(*arguments, **named))
 
     return TunedTracker(*arguments, **options)

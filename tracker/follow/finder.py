@@ -48,7 +48,7 @@ class Finding(NamedTuple):
         """Among sure faces the largest comes first, and among doubtful ones the surest."""
         return min(self.evidence, SURE) + 4 * math.log(self.place.scale)
 
-    def after(self, earlier: "Finding") -> "Finding":
+    def after(self, earlier: Finding) -> Finding:
         """Add the evidence of the last frame. The same picture again proves nothing, so it only keeps its level."""
         repeated = max(float(self.thumbnail @ earlier.thumbnail), 0.0)
         evidence = _FADING * min(earlier.evidence, SURE) + (1 - _FADING * repeated) * self.evidence

@@ -17,7 +17,7 @@ class Scene:
     def __init__(self, image: Image) -> None:
         self._gap, self._cells = image.cell_side(_CELLS), image.glance(_CELLS).astype(np.float32)
 
-    def differs(self, other: "Scene", at: Place | None = None) -> bool:
+    def differs(self, other: Scene, at: Place | None = None) -> bool:
         """Whether much of the picture, or of the face at a place, has changed for whatever reason."""
         changed = np.abs(self._cells - other._cells) > _CHANGE + _CHANGE_SHARE * self._cells
         if at:
@@ -26,7 +26,7 @@ class Scene:
             changed = changed[rows, columns]
         return bool(np.count_nonzero(changed) > 0.5 * changed.size)
 
-    def is_cut_from(self, other: "Scene") -> bool:
+    def is_cut_from(self, other: Scene) -> bool:
         """Whether the two show different things, and not the same in another light."""
         if not self.differs(other):
             return False

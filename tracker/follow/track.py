@@ -62,7 +62,7 @@ class Track:
         self.is_cut_off = False  # lost in a cut, so that its place says nothing and its seat is not kept
         self.vanished_from: Scene | None = None  # set if it was lost all at once, out of plain sight
 
-    def lose(self, image: Image, neighbours: list["Track"], scene: Scene, now: float) -> None:
+    def lose(self, image: Image, neighbours: list[Track], scene: Scene, now: float) -> None:
         """Note the faces that were next to this one when it was lost, and the scene just before."""
         has_vanished = now - self._last_plain < CUT_SECONDS and not neighbours and not self._is_partly_there(image)
         self._hidden_by, self.vanished_from = neighbours, scene if has_vanished else None

@@ -25,7 +25,7 @@ class NoAnswer(FacewireError, TimeoutError):
 
 def subscribe(
     endpoint: str = DEFAULT_ENDPOINT, timeout_s: float | None = None, *, server_key: Key = None, key: Key = None
-) -> Iterator["Result"]:
+) -> Iterator[Result]:
     """Yield a daemon's results. A slow reader skips to the newest, and the daemon may start or restart at any time.
 
     The loop ends once the stream has been silent for `timeout_s`, or raises `TimeoutError` if nothing came at all.
@@ -40,7 +40,7 @@ def subscribe(
 
 async def subscribe_async(
     endpoint: str = DEFAULT_ENDPOINT, timeout_s: float | None = None, *, server_key: Key = None, key: Key = None
-) -> AsyncIterator["Result"]:
+) -> AsyncIterator[Result]:
     """As `subscribe`, for `async for`. Other tasks run while it waits, and it can be cancelled."""
     import asyncio
 
@@ -95,14 +95,14 @@ def connected(kind: int, endpoint: str, server_key: Key, key: Key, newest_only: 
 def receive_map(socket: zmq.Socket, endpoint: str) -> dict[str, Any]:
     try:
         message = msgpack.unpackb(socket.recv())
-    except (ValueError, msgpack.UnpackException):
+    except ValueError, msgpack.UnpackException:
         message = None
     if not isinstance(message, dict):
         raise FacewireError(f"what {endpoint} sends is not from Facewire; check the endpoint")
     return message
 
 
-def _receive_result(socket: zmq.Socket, endpoint: str) -> "Result":
+def _receive_result(socket: zmq.Socket, endpoint: str) -> Result:
     from tracker.results import STREAM_VERSION, Result
 
     message = receive_map(socket, endpoint)

@@ -37,7 +37,7 @@ def key_pair(path: str | Path) -> tuple[bytes, bytes]:
 def _load(path: str | Path) -> tuple[bytes, bytes | None]:
     try:
         public, secret = zmq.auth.load_certificate(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         public = secret = b""
     if not _is_key(public):
         raise BadInput(f"cannot read a key from {path}; check the path, or make one with 'facewire keygen'")

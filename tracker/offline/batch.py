@@ -12,7 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple, TypeVar
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from tqdm import tqdm
 
@@ -34,8 +34,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Task = TypeVar("Task")
-Outcome = TypeVar("Outcome")
 
 _SPOOL_BYTES = 2**21  # a file's records wait for their turn in memory up to here, and then on disk
 _MAX_DECODE_THREADS = 8
@@ -103,7 +101,7 @@ class _Sinks(NamedTuple):
     """Where one job's results go."""
 
     records: RecordFile | None
-    overlay: "OverlayVideo | OverlayPicture | None"
+    overlay: OverlayVideo | OverlayPicture | None
     scratch_folder: str | None
     counts: list[tuple[int, int]]  # of each input: frames, and frames with a face
 
@@ -150,7 +148,7 @@ class _Batch:
             if not self._cancelled:
                 log.warning("skipped %s: %s", job.inputs[0].source, error)
 
-    def in_order(
+    def in_order[Task, Outcome](
         self, work: Callable[[Task], Outcome], tasks: Sequence[Task], workers: int, take: Callable[[Outcome], None]
     ) -> None:
         pending: deque[Future[Outcome]] = deque()
@@ -194,7 +192,7 @@ class _Batch:
         return spool
 
     @contextmanager
-    def _results(self, item: Input, how: Reading) -> Iterator[Generator[Tracked, None, None]]:
+    def _results(self, item: Input, how: Reading) -> Iterator[Generator[Tracked]]:
         with ExitStack() as stack:
             if is_take(item.path):
                 results = read_take(item, Tuning.of(self._settings), self._settings.mirror, how)
@@ -224,7 +222,7 @@ class _Batch:
         )
         return next(filter(None, layouts), Layout(0, 0, 0))
 
-    def _open_overlay(self, job: Job, stack: ExitStack) -> "OverlayVideo | OverlayPicture | None":
+    def _open_overlay(self, job: Job, stack: ExitStack) -> OverlayVideo | OverlayPicture | None:
         if job.overlay is None:
             return None
         from tracker.offline.overlay import lines_of, open_overlay

@@ -43,7 +43,7 @@ def is_overlay(path: Path) -> bool:
                 return picture.info.get("Comment") == _MARK
         with VideoFile(path) as video:
             return video.comment == _MARK
-    except (BadInput, OSError, SyntaxError, ValueError):
+    except BadInput, OSError, SyntaxError, ValueError:
         return False
 
 
@@ -63,9 +63,7 @@ def lines_of(model: str | None) -> Lines | None:
         return [[abs(int(point)) for point in line] for line in lines if len(line)] or None
 
 
-def open_overlay(
-    path: Path, name: Path, inputs: Sequence[Input], lines: Lines | None
-) -> "OverlayVideo | OverlayPicture":
+def open_overlay(path: Path, name: Path, inputs: Sequence[Input], lines: Lines | None) -> OverlayVideo | OverlayPicture:
     """Write to `path` what the user knows as `name`."""
     if name.suffix.lower() == _PICTURE:
         return OverlayPicture(path, lines)

@@ -2,17 +2,15 @@
 
 import tempfile
 from collections.abc import Iterator
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
-
-Item = TypeVar("Item")
 
 _BATCH = 64
 _MEMORY_BYTES = 2**20
 
 
-class Pile(Generic[Item]):
+class Pile[Item]:
     """Its file has no name, so not even a killed process leaves it behind."""
 
     def __init__(self, kind: type[Item], folder: str | None) -> None:

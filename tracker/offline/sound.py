@@ -33,7 +33,7 @@ class SoundTrack:
     def __init__(self, container: OutputContainer) -> None:
         self._container, self._written = container, 0
         self._stream = container.add_stream("aac", _RATE, {"aac_coder": "fast"}, layout=_LAYOUT)
-        self._pieces: Generator[tuple[int, np.ndarray], None, None] | None = None
+        self._pieces: Generator[tuple[int, np.ndarray]] | None = None
         self._held: tuple[int, np.ndarray] | None = None
 
     def begin(self, path: Path, start_s: float) -> None:
@@ -65,7 +65,7 @@ class SoundTrack:
             self._container.mux(self._stream.encode(frame))
 
 
-def _pieces(path: Path, first: int) -> Generator[tuple[int, np.ndarray], None, None]:
+def _pieces(path: Path, first: int) -> Generator[tuple[int, np.ndarray]]:
     """Yield (2, count) samples and the overlay's sample at which they start, given that of the file's first frame."""
     try:
         with av.open(f"file:{path}", "r") as container:
@@ -79,5 +79,5 @@ def _pieces(path: Path, first: int) -> Generator[tuple[int, np.ndarray], None, N
                 for piece in resampler.resample(frame):
                     yield start, np.nan_to_num(piece.to_ndarray())
                     start += piece.samples
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         log.warning("%s: its sound is damaged or changes its format, so the overlay is silent from there", path)

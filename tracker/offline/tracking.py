@@ -50,7 +50,7 @@ class Reading(NamedTuple):
     carry_on: Callable[[], bool]  # called for each frame that is tracked or read, and may end the file
 
 
-def read_take(item: Input, tuning: Tuning | None, mirror: bool, how: Reading) -> Generator[Tracked, None, None]:
+def read_take(item: Input, tuning: Tuning | None, mirror: bool, how: Reading) -> Generator[Tracked]:
     from tracker.takes.reading import Take
 
     with Take(item.path, motion_only=how.motion_only) as take:
@@ -94,7 +94,7 @@ class FileTracker:
         shape_count = len((own or model.head).shape_model.modes)
         return Layout(self.tracker.point_count, _VIEW_COEFFICIENTS, shape_count, extras)
 
-    def track(self, item: Input, how: Reading) -> Generator[Tracked, None, None]:
+    def track(self, item: Input, how: Reading) -> Generator[Tracked]:
         self.tracker.forget()  # a file's result must not depend on which files this tracker had before
         try:
             with open_recording(item.path, threads=how.decode_threads) as recording:

@@ -31,7 +31,7 @@ class TrackerLoader:
         self._cancelled = False
         self._compiler: subprocess.Popen | None = None
 
-    def load(self) -> "Tracker | None":
+    def load(self) -> Tracker | None:
         """Return None if cancelled."""
         from numba.core import event
 

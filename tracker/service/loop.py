@@ -70,7 +70,7 @@ class TrackingLoop:
         return "paused" if self.source.paused else self.last.state if self.last else "starting"
 
     @contextmanager
-    def holding_tracker(self) -> Iterator["Tracker"]:
+    def holding_tracker(self) -> Iterator[Tracker]:
         """Borrow the tracker between two frames."""
         if self.tracker is None:
             raise FacewireError("the tracker is still starting; try again in a moment")
@@ -91,7 +91,7 @@ class TrackingLoop:
         if self.recorder:
             self.recorder.close()
 
-    def start(self, tracker: "Tracker") -> None:
+    def start(self, tracker: Tracker) -> None:
         self._turned_s = time.monotonic()
         self.tracker, self._tracked_feed = tracker, self.source.feed
 
@@ -117,14 +117,14 @@ class TrackingLoop:
             if self.senders is not None:
                 self.senders.idle()
 
-    def _take_up(self, settings: Settings, tracker: "Tracker") -> None:
+    def _take_up(self, settings: Settings, tracker: Tracker) -> None:
         with self._lock:
             for key in TRACKER_KEYS:
                 if self._in_force is None or getattr(settings, key) != getattr(self._in_force, key):
                     setattr(tracker, key, getattr(settings, key))
         self._in_force, self._tuning = settings, Tuning.of(settings)
 
-    def _track(self, tracker: "Tracker", frame: Frame) -> None:
+    def _track(self, tracker: Tracker, frame: Frame) -> None:
         started, feed = time.perf_counter(), self.source.feed
         with self._lock:
             if feed is not self._tracked_feed:  # another picture, on another clock
@@ -155,7 +155,7 @@ class TrackingLoop:
                 latency=(published_ns - result.time_ns) / 1e9,
             )
 
-    def _announce(self, tracker: "Tracker", state: State, repeat_only: bool = False) -> None:
+    def _announce(self, tracker: Tracker, state: State, repeat_only: bool = False) -> None:
         last, now = self.last, time.monotonic()
         if now - self._announced_s >= HEARTBEAT_S or not (repeat_only or (last and last.state == state)):
             self._announced_s = now

@@ -49,7 +49,7 @@ class Setup:
             started.profile and profile and Profile(started.profile).path == profile.path
         )
 
-    def start(self, tracker: "Tracker") -> None:
+    def start(self, tracker: Tracker) -> None:
         with self.lock:
             tracker.calibration = self.calibration
             self._loop.start(tracker)

@@ -91,6 +91,6 @@ class Sockets:
             probe.settimeout(1)
             try:
                 probe.connect(str(path))
-            except (ConnectionRefusedError, FileNotFoundError):
+            except ConnectionRefusedError, FileNotFoundError:
                 return True
         return False

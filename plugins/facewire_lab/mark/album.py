@@ -156,7 +156,7 @@ class Album:
             folders.write_record(self.folder / POINT_SET_NAME, point_set)
         if after.status == "learned":  # before the points, so that they never pass for checked ones
             self._set_doubt(picture, after.doubt or 0.0)
-        if len(points) != len(on_disk) or not all(map(same_place, points, on_disk.values())):
+        if len(points) != len(on_disk) or not all(map(same_place, points, on_disk.values(), strict=True)):
             contours = read_contours(file) if len(points) == len(on_disk) else []
             contours = contours or ([] if after.is_odd else point_set.contours)
             write_points(file, as_array(points), size, contours=contours, picture=picture.name)

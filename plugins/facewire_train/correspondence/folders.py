@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import msgspec
 
@@ -13,8 +13,6 @@ from tracker.text import printable
 
 DOUBTS_NAME = "doubts.json"
 SKIPPED_NAME = "skipped-pictures.json"
-
-Record = TypeVar("Record", bound=msgspec.Struct)
 
 
 class _Doubts(msgspec.Struct):
@@ -59,7 +57,7 @@ def write_skipped(folder: Path, skipped: Iterable[str]) -> None:
     write_record(folder / SKIPPED_NAME, _Skipped(1, sorted(skipped)))
 
 
-def read_record(path: Path, kind: type[Record]) -> Record | None:
+def read_record[Record: msgspec.Struct](path: Path, kind: type[Record]) -> Record | None:
     try:
         return msgspec.json.decode(path.read_text("utf-8-sig", "replace"), type=kind)
     except FileNotFoundError:

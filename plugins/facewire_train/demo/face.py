@@ -43,7 +43,7 @@ class DemoFace:
         write_model(path, {"demo_face": asdict(self)})
 
     @classmethod
-    def load(cls, path: Path) -> "DemoFace":
+    def load(cls, path: Path) -> DemoFace:
         with checking(path):
             section = read_model(path)["demo_face"]
             return cls(

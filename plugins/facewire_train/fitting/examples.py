@@ -39,7 +39,7 @@ class Examples:
         blends: int,
         foregrounds: Iterable[np.ndarray] | None = None,
         mirror: bool = True,
-    ) -> "Examples":
+    ) -> Examples:
         """`foregrounds` are masks the size of the pictures. Without them, all past the marks' hull is background."""
         _, mean = procrustes(shapes)
         home = centred_on_canvas(mean)

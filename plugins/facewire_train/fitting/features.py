@@ -30,7 +30,7 @@ class Batch(NamedTuple):
     shapes: np.ndarray  # (fits, points, 2) pixels of level 0
     memory: np.ndarray  # (fits, any) what the last stage's features left for the next
 
-    def only(self, fits: np.ndarray | slice) -> "Batch":
+    def only(self, fits: np.ndarray | slice) -> Batch:
         return Batch(self.pyramid, self.which[fits], self.parameters[fits], self.shapes[fits], self.memory[fits])
 
 
@@ -39,7 +39,7 @@ class Features(Part):
     def extract(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """Return (fits, features) float32, and the memory for the next stage."""
 
-    def for_training(self) -> "Features":
+    def for_training(self) -> Features:
         """Return features that are the same on clean pictures, and may be cheaper."""
         return self
 
@@ -60,19 +60,19 @@ class Texture(Features):
         require(within(self.cells, MAX_GRID_SIDE) and within(self.level, LEVELS), "a texture's grid is out of bounds")
 
     @classmethod
-    def on(cls, frame: Frame, vertices: np.ndarray, width: float) -> "Texture":
+    def on(cls, frame: Frame, vertices: np.ndarray, width: float) -> Texture:
         corners = frame.triangles[frame.pixel_triangles]
         return cls(vertices, corners, frame.barycentric, frame.pixels.astype(int), level_for(FACE_WIDTH / width))
 
     @classmethod
-    def around(cls, mean: np.ndarray, width: float, margin: float) -> "Texture":
+    def around(cls, mean: np.ndarray, width: float, margin: float) -> Texture:
         """Cover a mean shape that is `width` pixels wide, and a `margin` (a share of that) past its hull."""
         vertices = ringed(mean, margin) if margin else np.eye(len(mean))
         outline = vertices @ mean
         frame = Frame.around(outline, width * np.ptp(outline, axis=0).max() / np.ptp(mean, axis=0).max())
         return cls.on(frame, vertices, width)
 
-    def only(self, pixels: np.ndarray) -> "Texture":
+    def only(self, pixels: np.ndarray) -> Texture:
         return replace(self, corners=self.corners[pixels], weights=self.weights[pixels], cells=self.cells[pixels])
 
     def crop(self, batch: Batch, *, normalise: bool = False) -> np.ndarray:
@@ -142,7 +142,7 @@ class Gradients(Features):
         require(within(self.level, LEVELS), "a patch's level is out of bounds")
 
     @classmethod
-    def around(cls, mean: np.ndarray, points: np.ndarray, parameter_gains: np.ndarray, span: float) -> "Gradients":
+    def around(cls, mean: np.ndarray, points: np.ndarray, parameter_gains: np.ndarray, span: float) -> Gradients:
         """`span` is a share of the mean shape's width."""
         level = level_for(span * FACE_WIDTH / (_CELLS * _CELL_SIDE))
         return cls(points, parameter_gains, float(span * np.ptp(mean, axis=0).max()), level)

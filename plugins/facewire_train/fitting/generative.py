@@ -41,7 +41,7 @@ class Appearance(Part):
     deviations: Annotated[np.ndarray, Axes("pixels")]  # of what the modes leave
 
     @classmethod
-    def learn(cls, space: ShapeSpace, marked: Batch, width: float) -> "Appearance":
+    def learn(cls, space: ShapeSpace, marked: Batch, width: float) -> Appearance:
         texture = Texture.around(space.mean, width, _MARGIN)
         textures, _ = texture.extract(marked)
         model = fit_linear_model(textures, variance=0.95, max_modes=min(_MAX_MODES, round(_MODES_PER_WIDTH * width)))
@@ -93,7 +93,7 @@ class FixedJacobian(Descent):
     gain: Annotated[np.ndarray, Axes("parameters", "errors")]
 
     @classmethod
-    def learn(cls, space: ShapeSpace, marked: Batch, appearance: Appearance) -> "FixedJacobian":
+    def learn(cls, space: ShapeSpace, marked: Batch, appearance: Appearance) -> FixedJacobian:
         coordinates = appearance.residuals(marked) @ appearance.modes.T
         shape_modes, appearance_modes = combine(marked.parameters[:, POSE:], coordinates)
         some = marked.only(np.s_[:: 1 + len(marked.which) // _JACOBIAN_PICTURES])
@@ -149,7 +149,7 @@ class InverseCompositional(Descent):
     pixels_per_unit: float
 
     @classmethod
-    def learn(cls, space: ShapeSpace, marked: Batch, appearance: Appearance) -> "InverseCompositional":
+    def learn(cls, space: ShapeSpace, marked: Batch, appearance: Appearance) -> InverseCompositional:
         count = len(space.mean)
         slopes, areas = np.zeros((count, 2, count)), np.zeros(count)
         for corners in triangulate(space.mean):

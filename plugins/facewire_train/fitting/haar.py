@@ -39,7 +39,7 @@ class Haar(Features):
         require(within(self.boxes, sides[self.layouts, None, None]), "a Haar feature is out of bounds")
 
     @classmethod
-    def sample(cls, texture: Texture, count: int, rng: np.random.Generator) -> "Haar":
+    def sample(cls, texture: Texture, count: int, rng: np.random.Generator) -> Haar:
         x, y = texture.cells.T
         places = np.array([np.c_[x, y], np.c_[x + y, x - y + y.max()]])
         sides = places.max(axis=(1, 2)) + 1

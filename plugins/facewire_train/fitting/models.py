@@ -30,7 +30,7 @@ class ShapeSpace:
         self.size = POSE + len(self.modes)
 
     @classmethod
-    def learn(cls, shapes: np.ndarray, variance: float, max_modes: int = 120) -> "ShapeSpace":
+    def learn(cls, shapes: np.ndarray, variance: float, max_modes: int = 120) -> ShapeSpace:
         aligned, _ = procrustes(shapes)
         return cls(fit_linear_model(aligned.reshape(len(shapes), -1), variance=variance, max_modes=max_modes))
 
@@ -138,7 +138,7 @@ class FaceModel:
         }
 
     @classmethod
-    def from_section(cls, section: Section) -> "FaceModel":
+    def from_section(cls, section: Section) -> FaceModel:
         reference = array_of(section, "reference", np.float64, (None, 2))
         triangles = array_of(section, "triangles", np.int64, (None, 3))
         if not (3 <= len(reference) <= MAX_POINTS and 0 < len(triangles) <= 2 * len(reference)):

@@ -3,13 +3,11 @@
 from abc import ABC
 from dataclasses import dataclass, fields
 from inspect import isabstract
-from typing import Any, ClassVar, TypeVar, get_args
+from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 
 from tracker.model.file import Section, array_of
-
-Kind = TypeVar("Kind", bound="Part")
 
 
 class Axes:
@@ -33,7 +31,7 @@ def within(values: np.ndarray | int, stop: np.ndarray | int) -> bool:
 class Part(ABC):  # noqa: B024 (its families have the abstract methods)
     """Checks and converts its fields, whether it is trained or loaded, so that kernels can trust them."""
 
-    _kinds: ClassVar[dict[str, type["Part"]]] = {}
+    _kinds: ClassVar[dict[str, type[Part]]] = {}
 
     def __init_subclass__(cls) -> None:
         Part._kinds[cls.__name__] = cls
@@ -60,7 +58,7 @@ class Part(ABC):  # noqa: B024 (its families have the abstract methods)
         return {"part": type(self).__name__, **stored}
 
     @classmethod
-    def from_section(cls: type[Kind], section: Section) -> Kind:
+    def from_section(cls, section: Section) -> Self:
         kind = Part._kinds.get(section["part"])
         if kind is None or isabstract(kind) or not issubclass(kind, cls):
             raise ValueError(f"{section['part']!r} is not a kind of {cls.__name__}")

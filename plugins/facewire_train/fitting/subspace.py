@@ -78,7 +78,7 @@ class Subspace(Features):
     modes: Annotated[np.ndarray, Axes("modes", "pixels")]
 
     @classmethod
-    def learn(cls, texture: Texture, batch: Batch, variance: float, max_modes: int) -> "Subspace":
+    def learn(cls, texture: Texture, batch: Batch, variance: float, max_modes: int) -> Subspace:
         model = fit_linear_model(texture.extract(batch)[0], variance=variance, max_modes=max_modes)
         return cls(texture, model.mean, model.modes)
 
@@ -105,7 +105,7 @@ class RobustSubspace(Features):
         )
 
     @classmethod
-    def learn(cls, subspace: Subspace, batch: Batch) -> "RobustSubspace":
+    def learn(cls, subspace: Subspace, batch: Batch) -> RobustSubspace:
         modes, departures = subspace.modes[:_ROBUST_MODES], subspace.texture.extract(batch)[0] - subspace.mean
         coordinates = departures @ modes.T
         residuals = departures - coordinates @ modes

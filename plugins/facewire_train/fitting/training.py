@@ -24,7 +24,7 @@ class Perturbation:
     offsets: np.ndarray | None = None  # (count, points, 2) errors in the model's frame; one is added to each start
 
     @classmethod
-    def learn(cls, shapes: np.ndarray, strength: float = 1.0, offsets: np.ndarray | None = None) -> "Perturbation":
+    def learn(cls, shapes: np.ndarray, strength: float = 1.0, offsets: np.ndarray | None = None) -> Perturbation:
         return cls(ShapeSpace.learn(shapes, 0.95), strength, offsets)
 
     def __call__(self, shapes: np.ndarray, rng: np.random.Generator, shift_px: float | None = None) -> np.ndarray:

@@ -24,7 +24,7 @@ class MeshLabels(NamedTuple):
     landmarks: np.ndarray  # (70,) the vertex that each of our points is
     mirror: np.ndarray  # (478,) the vertex that each vertex becomes in a mirror image
 
-    def with_mirror_images(self) -> "MeshLabels":
+    def with_mirror_images(self) -> MeshLabels:
         return self._replace(meshes=np.concatenate([self.meshes, _flipped(self.meshes)[:, self.mirror]]))
 
 
@@ -58,7 +58,7 @@ def _read(path: Path) -> tuple[np.ndarray, np.ndarray]:
             raise ValueError
         if (points.shape, readings.shape) != ((count, POINT_COUNT, 3), (count, 2, VERTEX_COUNT, 3)):
             raise ValueError
-    except (OSError, EOFError, BadZipFile, ValueError, TypeError, KeyError):
+    except OSError, EOFError, BadZipFile, ValueError, TypeError, KeyError:
         raise BadInput(f"{path} is not a file of mesh labels; {_REMEDY}") from None
     return points.astype(np.float64), readings.astype(np.float64)
 

@@ -37,10 +37,10 @@ class Faces:
     def __len__(self) -> int:
         return len(self.pictures)
 
-    def __getitem__(self, rows: Tensor | slice) -> "Faces":
+    def __getitem__(self, rows: Tensor | slice) -> Faces:
         return Faces(*(getattr(self, column.name)[rows] for column in fields(self)))
 
-    def __setitem__(self, rows: Tensor | slice, faces: "Faces") -> None:
+    def __setitem__(self, rows: Tensor | slice, faces: Faces) -> None:
         for column in fields(self):
             getattr(self, column.name)[rows] = getattr(faces, column.name)
 
@@ -49,10 +49,10 @@ class Faces:
         """(N, 70) complex x + iy."""
         return torch.complex(self.points[..., 0], self.points[..., 1])
 
-    def to(self, device: torch.device | str) -> "Faces":
+    def to(self, device: torch.device | str) -> Faces:
         return Faces(*(getattr(self, column.name).to(device) for column in fields(self)))
 
-    def mirrored(self) -> "Faces":
+    def mirrored(self) -> Faces:
         points = self.points[:, scheme.MIRRORED_POINTS]
         points[..., 0] = PICTURE_SIDE - 1 - points[..., 0]
         return replace(
@@ -65,7 +65,7 @@ class Faces:
         )
 
     @staticmethod
-    def joined(parts: list["Faces"]) -> "Faces":
+    def joined(parts: list[Faces]) -> Faces:
         return Faces(*(torch.cat([getattr(part, column.name) for part in parts]) for column in fields(Faces)))
 
 

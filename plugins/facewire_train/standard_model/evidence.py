@@ -105,7 +105,7 @@ def _clutter(training_set: TrainingSet, count: int, rng: np.random.Generator) ->
             picture = pictures[row, 0].byte().cpu().numpy()
             side = len(picture)
             turn = cv2.getRotationMatrix2D(
-                (side / 2, side / 2), rng.choice([0, rng.uniform(0, 360)]), rng.uniform(0.8, 2)
+                (side / 2, side / 2), float(rng.choice([0, rng.uniform(0, 360)])), rng.uniform(0.8, 2)
             )
             yield cv2.warpAffine(picture, turn, (side, side), borderMode=cv2.BORDER_REFLECT)
 

@@ -71,7 +71,7 @@ def _scene(
     if kind < 0.45:
         centre = rng.uniform([0, 150], [512, 380])
         turn: np.ndarray = cv2.getRotationMatrix2D(
-            centre.tolist(), rng.choice([0, rng.uniform(0, 360)]), rng.uniform(0.9, 4)
+            centre.tolist(), float(rng.choice([0, rng.uniform(0, 360)])), rng.uniform(0.9, 4)
         )
         turn[:, 2] += _SCENE_SIDE / 2 - centre
         panorama = panoramas[rng.integers(len(panoramas))]

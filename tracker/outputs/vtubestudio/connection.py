@@ -92,7 +92,7 @@ class VTubeStudio(Sender):
                     return
                 except _Refused as refusal:
                     self._complain(f"it refused: {refusal}")
-                except (OSError, aiohttp.ClientError, msgspec.DecodeError):
+                except OSError, aiohttp.ClientError, msgspec.DecodeError:
                     self._complain("it does not answer; start it, and turn on its plugin API")
                 finally:
                     self._ready = False

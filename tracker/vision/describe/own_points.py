@@ -53,7 +53,7 @@ class OwnPoints:
             if points.shape == (self.point_count, 2):
                 return points
             found = f"an array of shape {points.shape}" if points.ndim else type(answer).__name__
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             found = f"a {type(answer).__name__} that is no array of numbers"
         raise FacewireError(
             f"the fitter of model {self._model.name!r} gave {found} in place of {self.point_count} points of x and y; "

@@ -36,7 +36,7 @@ class Region(NamedTuple):
     width: float
     height: float
 
-    def grown(self, margin: float, image: Image) -> "Region":
+    def grown(self, margin: float, image: Image) -> Region:
         """Return the part of the picture that lies within `margin` pixels."""
         centre, across, down = self.centre + (0.5 + 0.5j), self.width / 2 + margin, self.height / 2 + margin
         left, right = max(centre.real - across, 0), min(centre.real + across, image.width)

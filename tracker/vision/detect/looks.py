@@ -65,15 +65,15 @@ class Looks:
     def __init__(self, fitter: PatchFitter, traits: Traits, image: Image, points: np.ndarray) -> None:
         self._traits, (self._picture, self._stance) = traits, head_picture(fitter, image, points)
 
-    def likeness(self, other: "Looks") -> float:
+    def likeness(self, other: Looks) -> float:
         """About 0.25 for strangers, and up to 1."""
         return float(self._face @ other._face)
 
-    def stance_change(self, other: "Looks") -> float:
+    def stance_change(self, other: Looks) -> float:
         """The farthest that a turn or an expression has moved the brows, nose or lips, in face widths."""
         return float(np.abs(self._stance - other._stance).max())
 
-    def head_change(self, other: "Looks") -> float:
+    def head_change(self, other: Looks) -> float:
         """The mean change in the logarithm of brightness, away from the mouth and apart from the exposure's."""
         change = self._head - other._head
         return float(np.abs(change - np.median(change)).mean())
