@@ -60,12 +60,12 @@ class Figures(Table):
         self, name: str, values: Mapping[str, Any] | float | np.number, target: Target | None = None, digits: int = 2
     ) -> None:
         """`values` is by tracker, or a bare number for ours."""
-        by_column = dict(values) if isinstance(values, Mapping) else {OURS: values}
+        by_column: dict[str, Any] = dict(values) if isinstance(values, Mapping) else {OURS: values}
         self.ours[name] = float(by_column[OURS])
         if name in self.released:
             by_column["Released"] = self.released[name]
         cells = [number(by_column[column], digits) if column in by_column else "" for column in self.header[1:5]]
-        self._add_row(name, cells, target, by_column[OURS])
+        self._add_row(name, cells, target, self.ours[name])
 
     def add_output(
         self,
