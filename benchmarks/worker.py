@@ -85,7 +85,7 @@ class Worker:
             self._connection.send_bytes(json.dumps([method, arguments]).encode())
             _send(self._connection, array)
             return _receive(self._connection)
-        except EOFError, OSError:
+        except (EOFError, OSError):
             self._process.wait()
             self._log.seek(0)
             cause = self._log.read().strip().rpartition("\n")[2]
