@@ -23,6 +23,14 @@ PATIENCE_S = 120  # covers a cold compile on a loaded machine
 Map = dict[str, Any]
 Changes = Mapping[str, object] | None  # to the environment
 
+# A process that can be interrupted alone, and the signal that asks it to end. Windows sends Ctrl-C to no single group.
+if sys.platform == "win32":
+    OWN_GROUP: Map = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    INTERRUPT = TERMINATE = signal.CTRL_BREAK_EVENT
+else:
+    OWN_GROUP: Map = {"process_group": 0}
+    INTERRUPT, TERMINATE = signal.SIGINT, signal.SIGTERM
+
 
 def free_port(kind: int = socket.SOCK_STREAM) -> int:
     """Return a free port whose successor is free too, from below the range that the system hands out by itself."""
@@ -43,6 +51,14 @@ def wait_for(condition: Callable[[], Any], timeout_s: float = PATIENCE_S) -> Any
     return value
 
 
+def state_in(folder: object) -> dict[str, str]:
+    """Return the variables that keep profiles and tokens in `folder`, and so away from the user's own."""
+    if sys.platform != "win32":
+        return {"XDG_STATE_HOME": str(folder)}
+    kernels = os.environ.get("NUMBA_CACHE_DIR", tempfile.gettempdir())  # the cache would move along, and be empty
+    return {"WIN_PD_OVERRIDE_LOCAL_APPDATA": str(folder), "NUMBA_CACHE_DIR": kernels}
+
+
 def environment(changes: Changes = None) -> dict[str, str]:
     inherited = {key: value for key, value in os.environ.items() if not key.startswith(("NOTIFY_", "WATCHDOG_"))}
     return inherited | {key: str(value) for key, value in (changes or {}).items()}
@@ -58,7 +74,7 @@ def facewire(*arguments: object, env: Changes = None, cwd: Path | None = None) -
 class Daemon:
     """`with Daemon("demo", "--mirror") as daemon:` runs `facewire run` with a subscriber attached.
 
-    Profiles go to a folder of its own, unless `env` sets XDG_STATE_HOME.
+    Profiles go to a folder of its own, unless `env` names one with `state_in`.
     """
 
     def __init__(
@@ -66,7 +82,7 @@ class Daemon:
     ) -> None:
         port = port or free_port()
         self.endpoint, self.control_endpoint = f"tcp://127.0.0.1:{port}", f"tcp://127.0.0.1:{port + 1}"
-        self._folder = tempfile.TemporaryDirectory()
+        self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # Windows keeps an open log
         self._log = Path(self._folder.name, "log")
         self._context = zmq.Context()
         self._subscriber = self._context.socket(zmq.SUB)
@@ -76,18 +92,17 @@ class Daemon:
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
                 [*program, "run", "--publish", self.endpoint, *map(str, arguments)],
-                env=environment({"XDG_STATE_HOME": self._folder.name, **(env or {})}),
+                env=environment({**state_in(self._folder.name), **(env or {})}),
                 stdout=log,
                 stderr=log,
-                process_group=0,
+                **OWN_GROUP,
             )
 
     def __enter__(self) -> Daemon:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self.process.poll() is None:
-            os.killpg(self.process.pid, signal.SIGKILL)  # with the compiler, on a first run
+        self.process.kill()  # the compiler, on a first run, ends with it
         self.process.wait()
         self._context.destroy(linger=0)
         self._folder.cleanup()
@@ -139,7 +154,7 @@ class Daemon:
         while self._subscriber.poll(0):
             self._subscriber.recv()
 
-    def stop(self, number: int = signal.SIGTERM) -> int:
+    def stop(self, number: int = TERMINATE) -> int:
         """Return the exit status."""
         self.process.send_signal(number)
         return self.process.wait(PATIENCE_S)

@@ -14,7 +14,7 @@ from tests.avatars import rigged
 from tests.avatars.receivers import Receiver
 from tests.avatars.vtubestudio import VTubeStudio
 from tests.browser import browser, new_page  # noqa: F401
-from tests.daemon import Daemon, free_port, wait_for
+from tests.daemon import Daemon, free_port, state_in, wait_for
 from tests.firefox import firefox_tab
 from tests.service.conftest import write_video
 from tracker.model.file import shipped_path
@@ -90,7 +90,7 @@ def follow_the_main_path_by_keyboard(tab, clip, home):
             tab.keyboard.press("Tab" if order & 4 else "Shift+Tab")  # 4: it follows
         pytest.fail(f"the keyboard does not reach {selector}")
 
-    port, options = free_port(), {"env": {"XDG_STATE_HOME": home}}
+    port, options = free_port(), {"env": state_in(home)}
     with Receiver("vmc") as receiver:
         with running(clip, "--loop", port=port, **options) as daemon:
             tab.goto(daemon.url)

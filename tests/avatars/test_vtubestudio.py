@@ -5,6 +5,7 @@ from pytest import approx
 
 from tests.avatars.scenes import face, result
 from tests.avatars.vtubestudio import VTubeStudio
+from tests.conftest import is_private
 from tests.daemon import wait_for
 from tracker.outputs.senders import Senders
 from tracker.outputs.settings import OutputSettings
@@ -13,8 +14,7 @@ from tracker.scheme import EXPRESSION_NAMES
 
 
 @pytest.fixture(autouse=True)
-def _private_and_quick(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+def _private_and_quick(state_home, monkeypatch):
     monkeypatch.setattr(connection, "RETRY_SECONDS", 0.01)
 
 
@@ -65,7 +65,7 @@ def test_it_asks_once_keeps_the_token_private_and_reconnects(tmp_path, caplog):
     with studio, sending_to(studio) as senders:
         delivered(senders, studio)
     [(*_, token)], [saved] = studio.tokens, tmp_path.rglob("*.token")
-    assert (studio.questions, saved.stat().st_mode & 0o077) == (1, 0)
+    assert (studio.questions, is_private(saved)) == (1, True)
     assert token not in said + caplog.text
 
 

@@ -1,7 +1,6 @@
 """Pictures whose true marks are known."""
 
 import re
-import signal
 import subprocess
 from contextlib import contextmanager
 from functools import cache
@@ -11,7 +10,7 @@ import numpy as np
 
 from facewire_train.annotations import write_points
 from facewire_train.demo import demo_act, render
-from tests.daemon import FACEWIRE, PATIENCE_S, environment
+from tests.daemon import FACEWIRE, INTERRUPT, OWN_GROUP, PATIENCE_S, environment
 
 MOMENTS_S = (0.0, 1.9, 3.6, 5.0, 5.6, 7.0, 8.9, 9.6)  # rest, turns, nods, speech, a smile, raised brows
 
@@ -58,10 +57,10 @@ def cloth(seed=0, bend=0.0, shift=(0, 0), light=0.0):
 def serving(arguments):
     """Run a command that serves a page, on a free port, and yield its address. Ctrl-C must end it with status 0."""
     command = [*FACEWIRE, *arguments, "--address", "127.0.0.1:0"]
-    with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, text=True, **OWN_GROUP) as process:
         try:
             yield re.search(r"http://\S+", process.stdout.readline())[0]
-            process.send_signal(signal.SIGINT)
+            process.send_signal(INTERRUPT)
             assert process.wait(PATIENCE_S) == 0
         finally:
             process.kill()

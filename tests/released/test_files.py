@@ -42,9 +42,8 @@ def test_a_user_s_model_gives_the_points_that_it_gave():
     assert len(result.primary.ispm.shape) == len(released["ispm"]["shape"]) > 0
 
 
-def test_a_profile_opens_whole_and_sets_the_rest_pose(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
-    shutil.copytree(FILES, tmp_path / "facewire" / "profiles", ignore=lambda _, names: set(names) - {"anna.json"})
+def test_a_profile_opens_whole_and_sets_the_rest_pose(state_home):
+    shutil.copytree(FILES, state_home / "facewire" / "profiles", ignore=lambda _, names: set(names) - {"anna.json"})
     stored, tracker = json.loads((FILES / "anna.json").read_text()), Tracker()
     tracker.calibration = Profile("anna").load()
     assert holds(json.loads(tracker.calibration.to_json()), {key: stored[key] for key in stored.keys() - {"version"}})

@@ -1,7 +1,6 @@
 """Cameras, through a scripted fake at the `VideoCapture` boundary."""
 
 import errno
-import fcntl
 import logging
 import struct
 import sys
@@ -223,14 +222,14 @@ def test_missing_busy_and_forbidden_cameras_are_told_apart(devices, monkeypatch)
 
     assert "is missing; plug it in" in diagnosis(1)
     assert "is not a camera" in diagnosis(0)
-    monkeypatch.setattr(fcntl, "ioctl", fake_ioctl)
+    monkeypatch.setattr("fcntl.ioctl", fake_ioctl)
     assert "is busy; close the program" in diagnosis(0)
     monkeypatch.setattr(v4l2, "describe", forbid)
     assert "join the 'video' group" in diagnosis(0)
 
 
 def test_cameras_lists_devices_stable_paths_and_modes(devices, monkeypatch):
-    monkeypatch.setattr(fcntl, "ioctl", fake_ioctl)
+    monkeypatch.setattr("fcntl.ioctl", fake_ioctl)
     monkeypatch.setattr(cameras, "prepare_for_tracking", lambda: None)
     assert CliRunner().invoke(cameras.cameras).output.splitlines() == [
         f"0: Webcam ({devices}/video0)",
@@ -275,7 +274,7 @@ def test_a_bare_sensor_is_pointed_to_libcamera(devices, monkeypatch):
 
 
 def test_a_camera_is_chosen_by_name_on_linux(camera, devices, monkeypatch):
-    monkeypatch.setattr(fcntl, "ioctl", fake_ioctl)
+    monkeypatch.setattr("fcntl.ioctl", fake_ioctl)
     (devices / "video0").rename(devices / "video4")
     with watch(source="webcam") as feed:
         next_frame(feed)

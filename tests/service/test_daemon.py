@@ -3,7 +3,6 @@
 import itertools
 import math
 import re
-import signal
 import socket
 import subprocess
 import sys
@@ -16,7 +15,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.daemon import ROOT, Daemon, facewire, free_port, wait_for
+from tests.daemon import INTERRUPT, ROOT, Daemon, facewire, free_port, state_in, wait_for
 from tests.service.conftest import error_line, json_lines
 from tracker import subscribe
 from tracker.scheme import EXPRESSION_NAMES
@@ -137,7 +136,7 @@ def test_subscribe_ends_after_a_stream_and_raises_without_one(clip):
         daemon.receive()
         results = subscribe(daemon.endpoint, timeout_s=1.5)
         next(results)
-        assert daemon.stop(signal.SIGINT) == 0
+        assert daemon.stop(INTERRUPT) == 0
         assert len(list(results)) <= 1
     with pytest.raises(TimeoutError, match="facewire run"):
         next(subscribe(daemon.endpoint, timeout_s=0.05))
@@ -163,7 +162,7 @@ def test_the_documented_subscriber_joins_late_and_outlives_a_restart(clip):
 
 
 def test_a_profile_keeps_the_calibration_through_a_kill(clip, tmp_path):
-    options = {"env": {"XDG_STATE_HOME": tmp_path}}
+    options = {"env": state_in(tmp_path)}
     with Daemon(clip, "--loop", "--profile", "Zoë", **options) as daemon:
         daemon.receive(lambda message: message["frame"] > 30)
         assert not daemon.command("status")["calibrated"]
@@ -182,7 +181,7 @@ def test_a_profile_keeps_the_calibration_through_a_kill(clip, tmp_path):
 
 
 def test_a_profile_that_cannot_be_saved_is_an_error_but_tracking_goes_on(clip):
-    with Daemon(clip, "--loop", "--profile", "me", env={"XDG_STATE_HOME": clip}) as daemon:
+    with Daemon(clip, "--loop", "--profile", "me", env=state_in(clip)) as daemon:
         daemon.receive(lambda message: message["frame"] > 30)
         assert "lasts only until the daemon stops" in daemon.command("calibrate")["error"]
         assert daemon.command("status")["calibrated"]

@@ -10,6 +10,7 @@ import pytest
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
+from tests.conftest import is_private, not_on_windows
 from tests.daemon import Daemon, facewire, free_port, wait_for
 from tests.service.conftest import json_lines
 from tracker.config.settings import CurveSettings, Settings
@@ -31,6 +32,7 @@ def path():
         yield Path(folder, "face")
 
 
+@not_on_windows("ipc://")
 def test_ipc_deletes_no_file(path, stack):
     path.write_text("precious")
     with pytest.raises(BadInput, match="is not a socket"):
@@ -38,6 +40,7 @@ def test_ipc_deletes_no_file(path, stack):
     assert path.read_text() == "precious"
 
 
+@not_on_windows("ipc://")
 def test_ipc_takes_over_no_daemon_but_reuses_a_dead_ones_socket(path, stack):
     settings = Settings(publish=f"ipc://{path}")
     with socket.socket(socket.AF_UNIX) as other_program:
@@ -53,7 +56,7 @@ def test_ipc_takes_over_no_daemon_but_reuses_a_dead_ones_socket(path, stack):
 
 
 def test_ipc_is_refused_where_the_system_has_none(monkeypatch, path, stack):
-    monkeypatch.delattr(socket, "AF_UNIX")
+    monkeypatch.delattr(socket, "AF_UNIX", raising=False)
     with pytest.raises(BadInput, match="no ipc:// sockets; use a port"):
         Sockets(Settings(publish=f"ipc://{path}"), stack)
 
@@ -62,7 +65,7 @@ def test_curve_admits_only_listed_keys(tmp_path, stack, monkeypatch):
     # As on Windows, whose event loop cannot watch a socket.
     monkeypatch.setattr(asyncio.SelectorEventLoop, "add_reader", asyncio.AbstractEventLoop.add_reader)
     server, friend, stranger = (create_keys(tmp_path / name) for name in ("server", "friend", "stranger"))
-    assert server[1].stat().st_mode & 0o077 == 0
+    assert is_private(server[1])
     curve = CurveSettings(str(server[1]), (public_key(friend[0]).decode(),))
     sockets = Sockets(Settings(publish=str(free_port()), curve=curve), stack)
     events = sockets.stream.get_monitor_socket(zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL)

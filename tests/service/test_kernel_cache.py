@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numba.core.errors import NumbaError
 
+from tests.conftest import not_on_windows
 from tests.daemon import environment
 from tracker.kernels import cache
 from tracker.kernels.compiled import cache_folder, hot_kernel, kernel
@@ -41,6 +42,7 @@ def test_it_notices_an_edited_callee_and_survives_damage(tmp_path):
     assert run() == "2 compiled"
 
 
+@not_on_windows("permission bits")
 @pytest.mark.parametrize("fault", ["no folder", "shared folder"])
 def test_it_uses_only_a_private_writable_folder(tmp_path, monkeypatch, fault):
     (tmp_path / "file").touch()

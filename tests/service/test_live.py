@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tests.avatars import rigged
 from tests.avatars.receivers import Receiver
-from tests.daemon import ROOT, Daemon, facewire, wait_for
+from tests.daemon import ROOT, Daemon, facewire, state_in, wait_for
 from tests.service.conftest import error_line, json_lines
 from tests.service.test_config import values
 from tracker.calibration import Calibration
@@ -30,9 +30,8 @@ RELEASED_PROFILE = ROOT / "tests/released/files/anna.json"
 
 
 @pytest.fixture
-def profiles(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
-    (folder := tmp_path / "facewire/profiles").mkdir(parents=True)
+def profiles(state_home):
+    (folder := state_home / "facewire/profiles").mkdir(parents=True)
     return folder
 
 
@@ -181,7 +180,7 @@ def test_a_change_is_in_the_stream_within_two_frames_and_drops_none(clip):
 
 
 def test_a_paused_camera_stays_off_through_a_kill(tmp_path):
-    options = {"env": {"XDG_STATE_HOME": tmp_path, "CAMERA_LOG": tmp_path / "opened"}, "program": rigged.PROGRAM}
+    options = {"env": {**state_in(tmp_path), "CAMERA_LOG": tmp_path / "opened"}, "program": rigged.PROGRAM}
     with Daemon("demo", "--profile", "me", **options) as daemon:
         daemon.command("mirror")
         daemon.command("pause")

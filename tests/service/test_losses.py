@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import av
 import pytest
 
+from tests.conftest import not_on_windows
 from tests.daemon import FACEWIRE, wait_for
 from tests.service.conftest import error_line, json_lines
 from tracker.config.settings import Settings
@@ -53,6 +54,7 @@ def test_the_same_command_works_twice_though_its_pattern_finds_the_overlay(tmp_p
     assert "WARNING" not in caplog.text
 
 
+@not_on_windows("named pipes among its files")
 def test_named_pipes_are_written_to(tmp_path, clip):
     pipes = [tmp_path / "faces.jsonl", tmp_path / "drawn.mp4"]
     for pipe in pipes:
@@ -71,17 +73,20 @@ def test_named_pipes_are_written_to(tmp_path, clip):
     assert (len(json_lines(received[0].result()[0])), frame_count(tmp_path / "received.mp4")) == (30, 30)
 
 
+@not_on_windows("bash")
 def test_a_reader_that_leaves_does_not_cost_the_overlay(tmp_path, clip):
     finished = shell(f"track {clip} {clip} -o - --overlay drawn.mp4 | head -c1", tmp_path)
     assert (finished.returncode, finished.stdout, finished.stderr) == (0, "{", "")
     assert [(path.name, frame_count(path)) for path in tmp_path.iterdir()] == [("drawn.mp4", 60)]
 
 
+@not_on_windows("bash")
 @pytest.mark.parametrize("command", ["track demo -o -", "cameras"])
 def test_a_closed_standard_output_is_one_error(tmp_path, command):
     assert "standard output is closed" in error_line(shell(f"{command} >&-", tmp_path))
 
 
+@not_on_windows("SIGHUP")
 def test_a_closed_terminal_leaves_no_part(tmp_path):
     command = [*FACEWIRE, "track", *["demo"] * 50, "-o", "faces.csv", "--overlay", "drawn.mp4"]
     with subprocess.Popen(
@@ -114,6 +119,7 @@ def test_the_next_write_clears_what_a_killed_one_left_but_not_a_living_ones(tmp_
     }
 
 
+@not_on_windows("permission bits")
 def test_a_link_is_written_through_and_a_private_file_stays_private(tmp_path):
     (tmp_path / "real.csv").touch(0o640)
     (tmp_path / "link.csv").symlink_to("real.csv")

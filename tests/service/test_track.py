@@ -2,17 +2,16 @@
 
 import csv
 import os
-import pty
 import signal
 import struct
 import subprocess
-import termios
 import zlib
 
 import cv2
 import numpy as np
 import pytest
 
+from tests.conftest import not_on_windows
 from tests.daemon import FACEWIRE, facewire, wait_for
 from tests.service.conftest import error_line, json_lines, write_video
 from tracker import Tracker
@@ -151,10 +150,11 @@ def test_a_failure_is_one_line_and_touches_no_file(tmp_path, clip, arguments, ca
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+@not_on_windows("pseudo-terminals")
 def test_a_terminal_shows_progress_and_an_interrupt_leaves_the_old_output(tmp_path):
     (tmp_path / "out.jsonl").write_text("precious")
-    screen, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (24, 100))
+    screen, terminal = os.openpty()
+    pytest.importorskip("termios").tcsetwinsize(terminal, (24, 100))
     with subprocess.Popen(
         [*FACEWIRE, "track", *["demo"] * 50, "-o", tmp_path / "out.jsonl"], stderr=terminal
     ) as process:

@@ -3,7 +3,6 @@
 # ruff: noqa: F811
 
 import re
-import resource
 import signal
 import time
 from pathlib import Path
@@ -15,6 +14,7 @@ from playwright.sync_api import expect
 from tests.avatars.receivers import Receiver
 from tests.avatars.test_setup import button, tab_on
 from tests.browser import browser  # noqa: F401
+from tests.conftest import not_on_windows
 from tests.daemon import Daemon, facewire, free_port, wait_for
 from tests.service.conftest import error_line, write_video
 from tests.takes.making import acted, messages, track, write_take
@@ -62,13 +62,14 @@ def test_an_earlier_take_is_safe_and_a_failed_start_leaves_none(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
 
 
+@not_on_windows("limit on the size of a file, which stands for a full disk")
 def test_a_full_disk_stops_only_the_recording_and_a_kill_loses_under_a_second(tmp_path):
     with Daemon("demo", "--record", tmp_path / "full.jsonl") as daemon:
         daemon.wait_for_state("tracking")
-        process, unlimited = psutil.Process(daemon.process.pid), resource.RLIM_INFINITY
-        process.rlimit(resource.RLIMIT_FSIZE, ((tmp_path / "full.jsonl").stat().st_size + 100_000, unlimited))
+        process, unlimited = psutil.Process(daemon.process.pid), psutil.RLIM_INFINITY
+        process.rlimit(psutil.RLIMIT_FSIZE, ((tmp_path / "full.jsonl").stat().st_size + 100_000, unlimited))
         assert "cannot be written" in wait_for(lambda: daemon.command("status")["recording"]["trouble"])
-        process.rlimit(resource.RLIMIT_FSIZE, (unlimited, unlimited))
+        process.rlimit(psutil.RLIMIT_FSIZE, (unlimited, unlimited))
         take = Path(daemon.command("record")["recording"]["path"])
         began_ns = time.time_ns()
         last = daemon.receive(lambda message: message["time_ns"] > began_ns + 1.2e9)

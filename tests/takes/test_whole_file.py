@@ -91,8 +91,7 @@ def test_a_smile_is_kept_at_the_start_and_when_there_is_nothing_else(faces_of, s
     assert whole.min() > 0.3 and whole.mean() == pytest.approx(live[40:].mean(), abs=0.1)
 
 
-def test_a_named_time_is_the_rest_and_a_profile_keeps_it(faces_of, smile_then_rest, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+def test_a_named_time_is_the_rest_and_a_profile_keeps_it(faces_of, smile_then_rest, tmp_path, state_home):
     named = weights(faces_of(smile_then_rest, rest=(0.2, 1.0), save_profile="grin"), "mouthSmileLeft")
     kept = weights(faces_of(smile_then_rest, Settings(profile="grin"), live=True), "mouthSmileLeft")
     assert named.max() < 0.1 and kept[5:].max() < 0.15
