@@ -1,12 +1,15 @@
 """Training the detector's proposer: a small convolutional network that points at likely faces."""
 
-from dataclasses import replace
+import math
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from facewire_train.faces import PICTURE_SIDE
 from facewire_train.standard_model.cascade import toned
+from facewire_train.standard_model.clutter import clutter
+from facewire_train.standard_model.heads import Heads, with_heads
 from facewire_train.standard_model.layers import Chain, adopt_statistics
 from facewire_train.standard_model.optimise import Job, optimise
 from facewire_train.standard_model.random_draws import RandomDraws, pixel_places, sample, shrunk
@@ -15,14 +18,16 @@ from facewire_train.standard_model.scenes import compose, place_of
 from facewire_train.standard_model.training_set import TrainingSet
 from tracker.kernels.sampling import GREY_UNIT
 from tracker.model.file import Section
+from tracker.scheme import MIRRORED_POINTS
 from tracker.vision.detect.detector import MIDDLE_TONE, SHRINK, STRIDE, WINDOW
 from tracker.vision.fit.cascade import CANVAS_SIDE
 
 _CONVOLUTIONS = (4, 2, 16), (3, 2, 16), (2, 1, 16), (3, 1, 16)
 _TILE = CANVAS_SIDE // SHRINK  # holds 3 × 3 windows
+_FAR_TURN, _FAR_TURN_PRIORITY, _HEADS_SHARE = math.radians(50), 2.0, 0.08
 
 
-def train_proposer(training_set: TrainingSet, start: Section | None, job: Job) -> Chain:
+def train_proposer(training_set: TrainingSet, heads: Heads, start: Section | None, job: Job) -> Chain:
     """Its five outputs are a score, the shift to the face's centre in strides, and the logarithm of its factor."""
     device, batch = training_set.device, job.batch
     network = Chain((WINDOW, WINDOW), _CONVOLUTIONS, outputs=5).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -30,27 +35,35 @@ def train_proposer(training_set: TrainingSet, start: Section | None, job: Job) -
     network.last.bias.data[0] = -4
     cells = pixel_places(3, device) - (1 + 1j)
 
-    small = replace(training_set.faces, pictures=shrunk(training_set.faces.pictures, 4))
-    # Parts of faces that are far too large count as clutter too.
-    empties = torch.cat([training_set.clutter, training_set.draw_faces(len(training_set.clutter) // 4).pictures])
-    empties, backdrops = shrunk(empties, 2), shrunk(training_set.clutter, 4)
+    faces = training_set.faces
+    pictures = torch.cat([shrunk(each, 2) for each in (faces.pictures, heads.pictures) if len(each)])
+    places = torch.cat([faces.places, heads.places])
+    is_far_turned = faces.angles[:, :2].norm(dim=1) > _FAR_TURN
+    priority = with_heads(faces.priority * torch.where(is_far_turned, _FAR_TURN_PRIORITY, 1), heads, _HEADS_SHARE)
+    backdrops, mirrored = shrunk(training_set.clutter, 4), torch.tensor(MIRRORED_POINTS, device=device)
+
+    def new_empties() -> Tensor:
+        """Parts of faces that are far too large count as clutter too."""
+        count = len(training_set.clutter)
+        made = clutter(training_set.things, faces[training_set.real_rows], count)
+        return shrunk(torch.cat([made, training_set.draw_faces(count // 4).pictures, heads.parts]), 2)
+
+    empties = new_empties()
 
     def fresh(count: int) -> tuple[Tensor, Tensor]:
         """Return (N, 1, tile, tile) faces, and the (N, 3, 3, 4) truth for each window."""
         draws = RandomDraws(count, device)
-        faces, behind = (
-            small[draws.choose(small.priority)],
-            backdrops[torch.randint(len(backdrops), (count,), device=device)],
-        )
-        faces[1::2] = faces[1::2].mirrored()
-        turn = torch.complex(draws.uniform(-0.22, 0.22), draws.normal(0.33).clamp(-0.9, 0.9))
-        hardship = draws.happens(0.5) * draws.uniform(0.3, 0.8)
-        scenes = compose(
-            faces.pictures, faces.places, training_set.mean, behind, draws.in_disc(0.2), turn, hardship, _TILE
-        )
+        rows, behind = draws.choose(priority), backdrops[torch.randint(len(backdrops), (count,), device=device)]
+        seen, points = pictures[rows], places[rows]
+        seen[1::2], points[1::2] = seen[1::2].flip(3), PICTURE_SIDE - 1 - points[1::2, mirrored].conj()
+        turn = torch.complex(draws.uniform(-0.24, 0.24), draws.normal(0.33).clamp(-0.9, 0.9))
+        hardship = draws.happens(0.7) * draws.uniform(0.3, 1)
+        # At twice the size, as a camera's noise and compression are finer than the tile's pixels.
+        scenes = compose(seen, points, training_set.mean, behind, draws.in_disc(0.2), turn, hardship, 2 * _TILE)
         centre, factor = (value[:, 0] for value in place_of(training_set.mean, scenes.points))
         shift = centre / (SHRINK * STRIDE) - cells
-        return scenes.canvases, torch.view_as_real(torch.stack([shift, factor.log().expand_as(shift)], -1)).flatten(3)
+        truth = torch.view_as_real(torch.stack([shift, factor.log().expand_as(shift)], -1)).flatten(3)
+        return functional.avg_pool2d(scenes.canvases, 2), truth
 
     def empty_tiles(count: int) -> Tensor:
         draws = RandomDraws(count, device)
@@ -75,8 +88,11 @@ def train_proposer(training_set: TrainingSet, start: Section | None, job: Job) -
         # All empty windows count. Keeping only the hardest lets a constant score win early on.
         return found + 3 * functional.softplus(answers[batch:, ..., 0]).sum() / hit.sum() + placed
 
+    def new_round() -> None:
+        empties.copy_(new_empties())
+
     if start:
         network.restore(start["network"])
         adopt_statistics(network.to(device), loss)
-    optimise(job, network, loss)
+    optimise(job, network, loss, new_round)
     return network

@@ -11,6 +11,7 @@ from facewire_train.ispm.standard import build_standard_section
 from facewire_train.standard_model.evidence import fit_evidence
 from facewire_train.standard_model.fitter import train_fitter
 from facewire_train.standard_model.head import train_head
+from facewire_train.standard_model.heads import find_heads
 from facewire_train.standard_model.optimise import Job
 from facewire_train.standard_model.proposer import train_proposer
 from facewire_train.standard_model.sneers import with_sneer_reader
@@ -37,6 +38,7 @@ _SCHEDULES = {
     "verifier": _Schedule(7000, 6e-3, 192),
 }
 _HEAD_STEPS, _JUDGED_FACES = 2500, 4000
+_HEAD_PHOTOS = 744
 _GOING_ON_STEPS, _GOING_ON_RATE = 0.5, 0.5  # shares of those, from a trained start
 
 
@@ -66,10 +68,11 @@ def train_model(
 
     fitter = train_fitter(training_set, face_model, starts.get("fitter"), job("fitter")).stored()
     fitter = with_sneer_reader(fitter, training_set, np.random.default_rng(seed))
-    detector = {"network": train_proposer(training_set, starts.get("detector"), job("proposer")).stored()}
+    heads = find_heads(data, fitter, count(_HEAD_PHOTOS, 4), training_set.device, seed)
+    detector = {"network": train_proposer(training_set, heads, starts.get("detector"), job("proposer")).stored()}
     torch.manual_seed(seed)
-    false = false_faces(training_set, detector, fitter, count(_FALSE_FACES, 20), seed)
-    verifier = {"network": train_verifier(training_set, false, starts.get("verifier"), job("verifier")).stored()}
+    false = false_faces(training_set, heads, detector, fitter, count(_FALSE_FACES, 20), seed)
+    verifier = {"network": train_verifier(training_set, heads, false, starts.get("verifier"), job("verifier")).stored()}
     sections: Section = {"name": MODEL_NAME, "detector": detector, "verifier": verifier, "fitter": fitter, "ispm": ispm}
     sections |= train_head(data, fitter, ispm, training_set, Job("head", count(_HEAD_STEPS, 2), seed=seed))
     sections["evidence"] = fit_evidence(sections, training_set, count(_JUDGED_FACES, 200), seed)
