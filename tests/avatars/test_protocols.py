@@ -167,14 +167,14 @@ def test_openseeface_3d_points():
         ("mouthSmileLeft", {8: -1, 9: 1}),
         ("mouthFrownRight", {10: 1}),
         ("mouthPucker", {9: -1, 11: -1}),
-        ("aa", {12: 1}),
-        ("ee", {12: 1, 13: 1}),
-        ("oh", {12: 1, 13: -1}),
+        ("browInnerUp", {2: 1, 3: 0.5, 5: 1, 6: 0.5}),
+        ("ee", {13: 1}),
+        ("oh", {13: -1}),
     ],
 )
 def test_openseeface_features(weight, features):
     sent = received("openseeface", result(face(**{weight: 1})))["features"]
-    assert sent.tolist() == [features.get(index, 0) for index in range(14)]
+    assert sent == approx([features.get(index, 0) for index in range(14)], abs=0.02)
 
 
 def test_openseeface_fit_error_passes_its_receivers_limit_only_for_a_doubtful_face():
@@ -182,15 +182,27 @@ def test_openseeface_fit_error_passes_its_receivers_limit_only_for_a_doubtful_fa
     assert errors[0] < 1 < errors[1] < 100 < errors[2]
 
 
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=20))
-def test_openseeface_measures_the_mouth_from_its_median_opening(openings):
-    def vowels(opening):
-        return face(aa=opening * (2 - opening)).visemes
+def mouth_openings(jaws):
+    mouth, easing = Mouth(), Easing(0)
+    motions = (easing.step(result(face(jawOpen=jaw)), index * 10**9 // 30, 0) for index, jaw in enumerate(jaws))
+    return np.array([mouth.features(motion, motion.time_ns)[0] for motion in motions])
 
-    mouth, median = Mouth(), min(statistics.median_low(openings * 2 + [0]), 0.75)
-    for opening in [0, *openings, *openings] * 100:
-        assert 0 <= mouth.features(vowels(opening), learn=True)[0] <= 1
-    assert mouth.features(vowels(0.95), learn=False)[0] == approx((0.95 - median) / (1 - median), abs=0.03)
+
+@given(st.lists(st.floats(0, 0.3), min_size=1, max_size=50))
+def test_openseeface_measures_the_mouth_from_the_median_to_the_widest(jaws):
+    shown = [*jaws, *jaws, 0.9, 0.6]
+    *earlier, widest, last = mouth_openings(shown)
+    low, high = statistics.median_low(shown), statistics.median_high(shown)
+    assert 0 <= min(earlier) <= max(earlier) <= widest == 1
+    assert (0.6 - high) / (0.9 - high) - 0.02 < last < (0.6 - low) / (0.9 - low) + 0.02
+
+
+def test_openseeface_passes_its_receivers_threshold_alike_for_small_and_large_speech():
+    speech = np.sin(np.arange(300) / 2.1) ** 2
+    small, large = (np.mean(mouth_openings(size * speech) > 0.2) for size in (0.35, 0.9))
+    assert 0.35 < small == approx(large, abs=0.05)
+    assert mouth_openings(0.03 * speech).max() < 0.2  # lips that only tremble
+    assert mouth_openings([0, 1, *np.tile(0.35 * speech, 6)])[-30:].max() > 0.7  # a minute after a yawn
 
 
 def test_openseeface_gives_each_further_face_a_record():

@@ -41,9 +41,12 @@ def test_standard_parameters_and_the_52_weights_arrive():
         smile = {"mouthSmileLeft": 1, "mouthSmileRight": 1}
         frame = delivered(senders, studio, face(yaw=20, pitch=10, roll=5, x=0.03, eyeBlinkLeft=1, **smile))
         keys = ["FaceAngleX", "FaceAngleY", "FaceAngleZ", "FacePositionX", "EyeOpenLeft", "EyeOpenRight", "MouthSmile"]
-        assert [frame[key] for key in keys] == approx([20, -10, -5, 3, 0, 1, 1])
-        speaking = delivered(senders, studio, face(aa=0.5, ou=0.25))
-        assert [speaking[key] for key in ("VoiceA", "VoiceU", "VoiceO", "MouthOpen")] == [0.5, 0.25, 0, 0.5]
+        assert [frame[key] for key in keys] == approx([20, -10, -5, 3, 0, 0.6, 1])
+        speaking = delivered(senders, studio, face(aa=0.5, ou=0.25, jawOpen=0.33, eyeWideRight=1, gaze=(35, 7)))
+        assert [speaking[key] for key in ("VoiceA", "VoiceU", "VoiceO")] == [0.5, 0.25, 0]
+        # The program's own sample model, Akari, multiplies the mouth by 2.3 and the eyes by 1.55, and reverses their X.
+        assert [2.3 * speaking["MouthOpen"], 1.55 * speaking["EyeOpenLeft"]] == approx([1, 1], abs=0.1)
+        assert [speaking[key] for key in ("EyeOpenRight", "EyeRightX", "EyeRightY")] == approx([1, -1, -0.2])
         rest = delivered(senders, studio)
         assert (frame["faceFound"], rest["faceFound"], rest["MouthSmile"], rest["Brows"]) == (True, False, 0.5, 0.5)
         assert senders.report()[0]["flowing"]

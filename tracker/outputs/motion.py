@@ -94,10 +94,5 @@ def quaternion(yaw: float, pitch: float, roll: float = 0.0) -> Quaternion:
     return from_angles(math.radians(yaw), math.radians(pitch), math.radians(roll))
 
 
-def lip_opening(visemes: Mapping[str, float]) -> float:
-    """From 0 to 1 over the range of speech, in proportion to the gap. The vowels' sum rises faster at first."""
-    return 1 - math.sqrt(max(1 - sum(visemes.values()), 0.0))
-
-
 def clamp(value: float, low: float = 0.0) -> float:
     return low if value < low else 1.0 if value > 1.0 else value

@@ -9,6 +9,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from tracker.outputs.lips import rig_lips
 from tracker.outputs.motion import SHUT_LIPS, Motion, clamp, quaternion
 from tracker.outputs.openseeface_mouth import Mouth
 from tracker.outputs.openseeface_points import EYEBALL_RADIUS, FROM_STANDARD, MILLIMETRES_A_UNIT, PUPILS, face_model
@@ -43,6 +44,7 @@ class OpenSeeFace(Output):
         self._numbers: dict[int, int] = {}
         self._mouths: dict[int, Mouth] = defaultdict(Mouth)  # by number
         self._resting = True
+        rig_lips()  # read now, and not during the first frame
 
     def encode(self, motion: Motion) -> list[bytes]:
         rested, self._resting = self._resting, motion.resting
@@ -68,7 +70,7 @@ class OpenSeeFace(Output):
     def _record(self, moment: Motion, number: int, face: Face, motion: Motion) -> bytes:
         """`moment` gives the time and the picture's size, and `motion` what this face does."""
         pose, gaze, weights = motion.pose, motion.gaze, motion.weights
-        features = (*_features(weights), *self._mouths[number].features(motion.visemes, learn=motion.tracked))
+        features = (*_features(weights), *self._mouths[number].features(motion, moment.time_ns))
         # The way to rest must not be dropped, however badly the face was last seen.
         error = _DROPPED_ERROR * ((1 - face.confidence) / (1 - _DROPPED_CONFIDENCE)) ** 2 if motion.tracked else 0.0
         right_open, left_open = 1 + min(0.0, features[1]), 1 + min(0.0, features[0])
@@ -126,10 +128,10 @@ def _features(weights: Mapping[str, float]) -> tuple[float, ...]:
     return (
         weights["eyeWideLeft"] * (1 - blink_left) - blink_left,
         weights["eyeWideRight"] * (1 - blink_right) - blink_right,
-        -outer_left,
+        inner - outer_left,
         (inner + outer_left) / 2 - weights["browDownLeft"],
         0.0,
-        -outer_right,
+        inner - outer_right,
         (inner + outer_right) / 2 - weights["browDownRight"],
         0.0,
         weights["mouthFrownLeft"] - smile_left,

@@ -1,13 +1,15 @@
 """VTube Studio's input parameters, from a motion. Its axes are the screen's: right, up and clockwise."""
 
-from tracker.outputs.motion import Motion, clamp, lip_opening
-from tracker.scheme import EXPRESSION_NAMES
+from tracker.outputs.lips import lip_gap
+from tracker.outputs.motion import Motion, clamp
+from tracker.scheme import EXPRESSION_NAMES, FULL_LOOK
 
 # Bare ARKit names would clash with its own CheekPuff and TongueOut, and with other plugins' parameters.
 CUSTOM = {name: f"Facewire{name[0].upper()}{name[1:]}" for name in EXPRESSION_NAMES}
 
 _VOWELS = {"aa": "VoiceA", "ih": "VoiceI", "ou": "VoiceU", "ee": "VoiceE", "oh": "VoiceO"}
-_FULL_LOOK_DEGREES = 35.0
+# Models stretch these two inputs: their eyes are normally open at 0.5 to 0.7, and their mouths fully open near 0.45.
+_RESTING_EYE, _FULL_MOUTH_MM = 0.6, 25.0
 
 
 def parameters(motion: Motion) -> dict[str, float]:
@@ -19,8 +21,12 @@ def parameters(motion: Motion) -> dict[str, float]:
     )
     smile = 0.5 + sum(weights[f"mouthSmile{side}"] - weights[f"mouthFrown{side}"] for side in ("Left", "Right")) / 4
     # Its automatic set-up reverses the eyes' X, and no other axis.
-    eye_x, eye_y = (clamp(-angle / _FULL_LOOK_DEGREES, -1.0) for angle in motion.gaze)
-    opening = lip_opening(motion.visemes)
+    eye_x, eye_y = (clamp(-angle / FULL_LOOK, -1.0) for angle in motion.gaze)
+    left_eye, right_eye = (
+        (_RESTING_EYE + (1 - _RESTING_EYE) * weights[f"eyeWide{side}"]) * (1 - weights[f"eyeBlink{side}"])
+        for side in ("Left", "Right")
+    )
+    opening = min(lip_gap(weights) / _FULL_MOUTH_MM, 1.0)
     return {
         "FacePositionX": 100 * pose.x,
         "FacePositionY": 100 * pose.y,
@@ -28,8 +34,8 @@ def parameters(motion: Motion) -> dict[str, float]:
         "FaceAngleX": pose.yaw,
         "FaceAngleY": -pose.pitch,
         "FaceAngleZ": -pose.roll,
-        "EyeOpenLeft": 1 - weights["eyeBlinkLeft"],
-        "EyeOpenRight": 1 - weights["eyeBlinkRight"],
+        "EyeOpenLeft": left_eye,
+        "EyeOpenRight": right_eye,
         "EyeLeftX": eye_x,
         "EyeLeftY": eye_y,
         "EyeRightX": eye_x,
