@@ -26,7 +26,10 @@ def publisher():
         socket.linger = 0
 
 
-def test_other_tasks_run_and_a_slow_reader_skips_to_the_newest(publisher):
+def test_other_tasks_run_and_a_slow_reader_skips_to_the_newest(publisher, monkeypatch):
+    # As on Windows, whose event loop cannot watch a socket.
+    monkeypatch.setattr(asyncio.SelectorEventLoop, "add_reader", asyncio.AbstractEventLoop.add_reader)
+
     def publish(frame):
         publisher.send(msgpack.packb(result(face()).to_message() | {"frame": frame}))
 

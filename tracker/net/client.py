@@ -1,7 +1,9 @@
 """Talking to a running daemon: reading its stream and sending it commands."""
 
+import math
+import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from tracker.results import Result
 
 MAX_MESSAGE_BYTES = 2**25
+_LONGEST_WAIT_MS = 50
 
 Key = str | Path | None
 
@@ -43,17 +46,21 @@ async def subscribe_async(
 ) -> AsyncIterator[Result]:
     """As `subscribe`, for `async for`. Other tasks run while it waits, and it can be cancelled."""
     import asyncio
+    from concurrent.futures import ThreadPoolExecutor
 
-    import zmq.asyncio
+    # A thread waits, because Windows' event loop cannot watch a socket. It has ended before the socket closes.
+    with connected(zmq.SUB, endpoint, server_key, key, newest_only=True) as socket, ThreadPoolExecutor(1) as waiter:
 
-    with connected(zmq.SUB, endpoint, server_key, key, newest_only=True) as socket:
-        waiter, timeout_ms = zmq.asyncio.Socket.from_socket(socket), _milliseconds(timeout_s)
-        with closing(waiter):
-            if not await waiter.poll(timeout_ms):
-                raise _silence(endpoint, timeout_s)
-            while await waiter.poll(timeout_ms):
-                yield _receive_result(socket, endpoint)
-                await asyncio.sleep(0)  # for a slow reader a message is always waiting, so the poll never gives way
+        async def readable() -> bool:
+            for wait_ms in _waits(timeout_s):
+                if await asyncio.wrap_future(waiter.submit(socket.poll, wait_ms)):
+                    return True
+            return False
+
+        if not await readable():
+            raise _silence(endpoint, timeout_s)
+        while await readable():
+            yield _receive_result(socket, endpoint)
 
 
 def send_command(
@@ -115,13 +122,13 @@ def _silence(endpoint: str, timeout_s: float | None) -> NoAnswer:
     return NoAnswer(f"nothing came from {endpoint} in {timeout_s:g} s; check that 'facewire run' publishes there")
 
 
-def _milliseconds(timeout_s: float | None) -> int | None:
-    return max(round(timeout_s * 1000), 0) if timeout_s is not None and timeout_s < 1e6 else None
-
-
 def _readable(socket: zmq.Socket, timeout_s: float | None) -> bool:
-    if (timeout_ms := _milliseconds(timeout_s)) is not None:
-        return bool(socket.poll(timeout_ms))
-    while not socket.poll(500):  # Windows would not see Ctrl-C during an endless wait
-        pass
-    return True
+    return any(map(socket.poll, _waits(timeout_s)))
+
+
+def _waits(timeout_s: float | None) -> Iterator[int]:
+    """Cut a wait into short ones, in ms: nothing interrupts a thread's wait, nor does Ctrl-C on Windows."""
+    deadline_s = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
+    while (left_ms := 1000 * (deadline_s - time.monotonic())) > _LONGEST_WAIT_MS:
+        yield _LONGEST_WAIT_MS
+    yield math.ceil(max(0, left_ms))
