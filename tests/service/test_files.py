@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from tests.conftest import not_on_windows
 from tests.daemon import wait_for
 from tests.service.conftest import ffmpeg, write_video
 from tracker.capture.network import connect_stream
@@ -82,7 +83,7 @@ def test_unusable_files_are_told_apart(tmp_path, read, suffix):
         (lambda: None, "No such file"),
         (path.touch, "is empty"),
         (lambda: path.write_text("a line of text\n" * 2000), "is damaged or is not a"),
-        (lambda: (path.unlink(), os.mkfifo(path)), "not a regular file"),
+        *[(lambda: (path.unlink(), os.mkfifo(path)), "not a regular file")] * hasattr(os, "mkfifo"),
     ]:
         make()
         with pytest.raises(BadInput, match=cause):
@@ -112,7 +113,13 @@ def test_every_layout_and_range_gives_a_dim_picture_its_true_levels(tmp_path, fr
     assert max(difference(grey, picture), difference(colour, picture)) < 2
 
 
-@pytest.mark.parametrize("name", ["a:b %d é 顔.AVI", os.fsdecode(b"latin \xe9.avi")])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a %d é 顔.AVI",
+        *[pytest.param(name, marks=not_on_windows("such names")) for name in ("a:b.avi", "latin \udce9.avi")],
+    ],
+)
 def test_any_name_opens(tmp_path, clip, name, monkeypatch):
     (tmp_path / name).write_bytes(clip.read_bytes())
     monkeypatch.chdir(tmp_path)

@@ -16,6 +16,7 @@ from tests.daemon import FACEWIRE, facewire, wait_for
 from tests.service.conftest import error_line, json_lines, write_video
 from tracker import Tracker
 from tracker.capture.video import VideoFile
+from tracker.cli.console import with_wildcards_expanded
 
 
 def flattened(message, face):
@@ -164,3 +165,12 @@ def test_a_terminal_shows_progress_and_an_interrupt_leaves_the_old_output(tmp_pa
     os.close(screen)
     assert process.returncode == 1
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
+def test_on_windows_only_wildcards_are_expanded(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("take 1.mp4", "take [1].mp4", "take [1].avi"):
+        (tmp_path / name).touch()
+    kept = ["take [1].mp4", "rtsp://me:pa$$%%word@camera/live?size=1", "*.mov", "send=[vmc]"]
+    assert list(with_wildcards_expanded(kept)) == kept
+    assert list(with_wildcards_expanded(["take [1].*", "take ?.mp4"])) == ["take [1].avi", "take [1].mp4", "take 1.mp4"]

@@ -66,7 +66,7 @@ def test_an_earlier_take_is_safe_and_a_failed_start_leaves_none(tmp_path):
 def test_a_full_disk_stops_only_the_recording_and_a_kill_loses_under_a_second(tmp_path):
     with Daemon("demo", "--record", tmp_path / "full.jsonl") as daemon:
         daemon.wait_for_state("tracking")
-        process, unlimited = psutil.Process(daemon.process.pid), psutil.RLIM_INFINITY
+        process, unlimited = psutil.Process(daemon.process.pid), pytest.importorskip("resource").RLIM_INFINITY
         process.rlimit(psutil.RLIMIT_FSIZE, ((tmp_path / "full.jsonl").stat().st_size + 100_000, unlimited))
         assert "cannot be written" in wait_for(lambda: daemon.command("status")["recording"]["trouble"])
         process.rlimit(psutil.RLIMIT_FSIZE, (unlimited, unlimited))

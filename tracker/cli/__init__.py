@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from tracker.cli import cameras, remote, run, track
-from tracker.cli.console import drop_unwritten_output, fill_closed_streams, unwind_on_signals
+from tracker.cli.console import drop_unwritten_output, fill_closed_streams, unwind_on_signals, with_wildcards_expanded
 from tracker.cli.logs import print_error, set_up_logging
 from tracker.cli.plugins import PluginGroup
 from tracker.errors import FacewireError
@@ -44,7 +44,8 @@ def main() -> NoReturn:
 
 def _run_command() -> int:
     try:
-        status = facewire.main(prog_name="facewire", standalone_mode=False)
+        arguments = with_wildcards_expanded(sys.argv[1:]) if sys.platform == "win32" else sys.argv[1:]
+        status = facewire.main(list(arguments), prog_name="facewire", standalone_mode=False)
         return status if isinstance(status, int) else 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()

@@ -5,7 +5,9 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from glob import glob
 
 
 def fill_closed_streams() -> None:
@@ -24,6 +26,13 @@ def drop_unwritten_output() -> None:
         except OSError:
             with suppress(OSError):
                 stream.close()
+
+
+def with_wildcards_expanded(arguments: Iterable[str]) -> Iterator[str]:
+    """Windows' shells leave * ? and ~ to the program. Click would also rewrite [1], $$ and %% in names and logins."""
+    for argument in map(os.path.expanduser, arguments):
+        pattern = argument.replace("[", "[[]")
+        yield from sorted(glob(pattern, recursive=True)) or [argument]  # noqa: PTH207
 
 
 def unwind_on_signals() -> None:
