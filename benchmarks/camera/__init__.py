@@ -1,0 +1,1 @@
+"""What whole programs cost on a camera, beside the least that any Python program could."""
