@@ -143,12 +143,12 @@ class Tracker:
             if value != self._calibration:
                 self._calibration, self._video.crowd.seats.owner = value, None
 
-    def process(self, frame: np.ndarray, time_s: float, *, rgb: bool = False) -> Result:
+    def process(self, frame: np.ndarray | Image, time_s: float, *, rgb: bool = False) -> Result:
         """Track one frame: grey, BGR or BGRA, of 8 or 16 bits, taken at `time_s` seconds on any steady clock.
 
         With `rgb`, a colour frame is RGB or RGBA.
         """
-        image = _image(frame, rgb)
+        image = frame if isinstance(frame, Image) else _image(frame, rgb)
         with self._lock:
             video = self._video
             video.clock.tick(time_s)

@@ -1,9 +1,11 @@
 """In near darkness a face is fainter than the noise, so frames are averaged wherever nothing has moved."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
-from tracker.vision.image import Image, image_of
+from tracker.vision.image import Image
 
 _DARK_GAIN = 4.0  # nothing is brighter than 25 of 255
 _EARLY_GAIN, _EXTRA_GAIN = 4.0, 2.0
@@ -30,7 +32,7 @@ class Exposure:
         if now != self._last_time or self._mean.shape != image.pixels.shape[:2]:
             self._add(image, now)
         # The average has less noise, so it bears more gain. Some of that comes before rounding.
-        averaged = image_of(cv2.convertScaleAbs(self._mean, alpha=_EARLY_GAIN))
+        averaged = replace(image, pixels=cv2.convertScaleAbs(self._mean, alpha=_EARLY_GAIN)[..., None])
         averaged.gain = _EXTRA_GAIN * averaged.needed_gain()
         return averaged
 
@@ -43,7 +45,7 @@ class Exposure:
             self._mean, self._count = grey, 1
             return
         self._count += 1
-        cells = -(-image.width // _CELL), -(-image.height // _CELL)
+        cells = -(-grey.shape[1] // _CELL), -(-grey.shape[0] // _CELL)
         change = cv2.resize(grey - self._mean, cells, interpolation=cv2.INTER_AREA)
         moved = cv2.dilate((np.abs(change) > _MOVED).astype(np.uint8), np.ones((3, 3), np.uint8))
         cv2.accumulateWeighted(grey, self._mean, max(1 / self._count, _LEAST_NEWS))

@@ -100,7 +100,7 @@ class Watch:
 
     def _survey(self, image: Image) -> np.ndarray:
         (rows, columns), cells = self._shape, np.zeros(self._shape, np.float32)
-        centre, step = complex(columns, rows) / 2 * self._gap, complex(self._gap)
+        centre, step = image.inward(complex(columns, rows) / 2 * self._gap, complex(self._gap))
         _resample(image.pixels, centre, step, QUICK_TAPS, 1.0, self._plane, cells.ravel(), rows, columns)
         return cells
 

@@ -59,7 +59,7 @@ def resample(
 ) -> bool:
     """Fill the flat `picture`, whose `width` is a multiple of 16, with samples around `centre`.
 
-    `frame` is (rows, columns, channels) uint8, grey or BGR (then 16 or more wide); its edge pixels go on for ever.
+    `frame` is (rows, columns, channels) uint8: grey, YUYV or BGR (16 or more wide). Its edge pixels go on for ever.
     `step` leads from one sample to the next in a row. Samples are multiplied by `gain`.
 
     Returns False, having done nothing, if the place is not a finite, sensible one.
@@ -100,6 +100,9 @@ def resample(
             if channels == 1:
                 for x in range(pitch):
                     luma[x] = (upper[x] + lower[x]) << 3
+            elif channels == 2:
+                for x in range(pitch):
+                    luma[x] = (upper[np.uint64(2 * x)] + lower[np.uint64(2 * x)]) << 3
             else:
                 for x in range(0, pitch, WIDTH):
                     store_luma(luma, upper, lower, min(x, pitch - WIDTH))

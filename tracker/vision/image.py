@@ -1,29 +1,43 @@
 """Any frame that a caller may give, as the one kind of array that the kernels are compiled for."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from tracker.errors import BadInput
-from tracker.kernels.lanes import WIDTH
 from tracker.limits import check_size
+
+lazy from tracker.kernels.lanes import WIDTH  # loads the compiler
 
 _METERED = 32  # places along the longer side
 _BRIGHT, _MOST_GAIN = 100, 12.0  # a picture with no place up to that grey level is brightened
+_HALF_PIXEL = 0.5 + 0.5j
 _BYTE = np.dtype(np.uint8)
 
 
 @dataclass(slots=True)
 class Image:
-    pixels: np.ndarray  # (height, width, 1 for grey or 3 for BGR) uint8, contiguous; it may be the caller's own
+    """Places and lengths are those of the full picture, even if `pixels` is a smaller copy."""
+
+    pixels: np.ndarray  # (rows, columns, 1 for grey, 2 for YUYV or 3 for BGR) uint8, contiguous; may be the caller's
     width: int
     height: int
     gain: float = 1.0  # the networks see the pixels times this
+    shrink: int = 1  # each of `pixels` stands for a square of so many a side
 
     @property
     def picture(self) -> np.ndarray:
-        """(height, width) grey, or (height, width, 3) BGR."""
+        """(rows, columns) grey, or (rows, columns, 3) BGR."""
         return self.pixels if self.pixels.shape[2] == 3 else self.pixels[..., 0]
+
+    def inward(self, centre: complex, step: complex) -> tuple[complex, complex]:
+        """Return where a place of the full picture lies in `pixels`."""
+        return (centre + _HALF_PIXEL) / self.shrink - _HALF_PIXEL, step / self.shrink
+
+    def outward(self, centre: Any, step: complex) -> tuple[Any, complex]:
+        """Undo `inward`, for one centre or an array of them."""
+        return centre * self.shrink + _HALF_PIXEL * (self.shrink - 1), step * self.shrink
 
     def cell_side(self, cells: int) -> int:
         return max(1, max(self.width, self.height) // cells)
@@ -31,7 +45,11 @@ class Image:
     def glance(self, cells: int) -> np.ndarray:
         """Return a grid of single grey or green pixels, about `cells` along the longer side."""
         gap = self.cell_side(cells)
-        return self.pixels[::gap, ::gap, self.pixels.shape[2] // 2]
+        grey = self.pixels[..., self.pixels.shape[2] // 3]
+        if not gap % self.shrink:
+            return grey[:: gap // self.shrink, :: gap // self.shrink]
+        rows, columns = (np.arange(0, side, gap) // self.shrink for side in (self.height, self.width))
+        return grey[rows].take(columns, 1)
 
     def needed_gain(self) -> float:
         """In near darkness a face's contrast is under the floor that keeps the networks from seeing noise."""

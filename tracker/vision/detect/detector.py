@@ -81,11 +81,12 @@ class Detector:
                 np.empty(height * width, np.float32),
                 np.empty(height * width * (2 + self._scratch_per_pixel), np.int16),
             )
-            place = seen.centre, complex(size * up), image.gain
+            place = *image.inward(seen.centre, complex(size * up)), image.gain
             count = _scan(self._networks, image.pixels, *place, height, width, *buffers, self._found, count)
             size *= _LEVEL_RATIO
         found = self._found[:count]
-        return [Proposal(score.real, Place(*place)) for score, *place in found[np.argsort(-found[:, 0].real)].tolist()]
+        found = found[np.argsort(-found[:, 0].real)]
+        return [Proposal(score.real, Place(*image.outward(*place))) for score, *place in found.tolist()]
 
 
 @same_types

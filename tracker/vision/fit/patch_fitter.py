@@ -48,10 +48,13 @@ class PatchFitter:
         """Fit once. `recall` carries work over from a face's last frame, and is updated."""
         plane = self._plane if image.width == self._plane_width else self._plane_for(image)
         points, readings = np.zeros(self.point_count, _POINT), np.zeros(self.reading_count, _READING)
+        centre, step = (start.centre, start.step) if image.shrink == 1 else image.inward(start.centre, start.step)
         confidence, centre, step = _fit(
-            self._cascade, image.pixels, start.centre, start.step, taps, image.gain, plane, self._workspace,
+            self._cascade, image.pixels, centre, step, taps, image.gain, plane, self._workspace,
             points, readings, self.new_recall() if recall is None else recall,
         )  # fmt: skip
+        if image.shrink > 1:
+            points, (centre, step) = image.outward(points, step)[0], image.outward(centre, step)
         return Fit(Place(centre, step), points, readings, confidence)
 
     def home_in(self, image: Image, start: Place) -> Fit:
@@ -73,7 +76,7 @@ class PatchFitter:
     def cut(self, image: Image, place: Place, side: int) -> np.ndarray:
         """Return the flat square of samples at a place. `side` is a multiple of 16, and no more than the canvas's."""
         picture, plane = np.zeros(side * side, np.float32), self._plane_for(image)
-        _resample(image.pixels, place.centre, place.step, QUICK_TAPS, image.gain, plane, picture, side, side)
+        _resample(image.pixels, *image.inward(place.centre, place.step), QUICK_TAPS, image.gain, plane, picture, side, side)
         return picture
 
     def _plane_for(self, image: Image) -> np.ndarray:
