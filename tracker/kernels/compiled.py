@@ -1,20 +1,28 @@
 """The one way kernels are compiled: without the GIL, without Python's division checks, and cached on disk."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numba
-from numba.extending import register_jitable
+from numba.extending import overload
 
 from tracker.kernels.cache import cache_folder
-from tracker.kernels.numba_private import NO_C_ENTRY, NO_REFERENCE_COUNTS, ignore_constants, use_cache
+from tracker.kernels.numba_private import (
+    LEFT_TO_THE_CALLER,
+    NO_C_ENTRY,
+    NO_REFERENCE_COUNTS,
+    SHARING_CALLEES,
+    ignore_constants,
+    use_cache,
+)
 
-__all__ = ["Record", "cache_folder", "hot_kernel", "kernel", "kernel_part", "same_types"]
+__all__ = ["Record", "cache_folder", "hot_kernel", "inner_kernel", "kernel", "kernel_part", "same_types"]
 
 Record = Any  # one element of a structured array: kernels read and write its fields as attributes
 
 # Reordering sums lets loops vectorise. NaN and infinity keep their meaning, so that kernels can test for them.
-_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -28,8 +36,21 @@ def hot_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def kernel_part(function: Callable[..., Any]) -> Callable[..., Any]:
-    """As `hot_kernel`, for what only kernels call: it gets no Python entry, which shortens the first start."""
-    return register_jitable(error_model="numpy", fastmath=_FAST_MATH, **NO_REFERENCE_COUNTS)(function)
+    """As `hot_kernel`, for what only kernels call: it is compiled with them, which shortens the first start."""
+    _offer_as_part(function, function)
+    return function
+
+
+def inner_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A `kernel_part` that Python calls too, though not in ordinary tracking. Only then is it compiled by itself."""
+    compiled = hot_kernel(function)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        return compiled(*arguments)
+
+    _offer_as_part(call, function)
+    return call
 
 
 def same_types(compiled: Any) -> Callable[..., Any]:
@@ -47,8 +68,14 @@ def same_types(compiled: Any) -> Callable[..., Any]:
     return call
 
 
+def _offer_as_part(name: Callable[..., Any], function: Callable[..., Any]) -> None:
+    """Where a kernel calls `name`, compile `function` into it."""
+    options = _ARITHMETIC | NO_REFERENCE_COUNTS | NO_C_ENTRY | LEFT_TO_THE_CALLER
+    overload(name, jit_options=options, strict=False)(lambda *_, **__: function)
+
+
 def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH, **options)(function)
+    compiled: Any = numba.njit(nogil=True, **_ARITHMETIC, **SHARING_CALLEES, **options)(function)
     use_cache(compiled)
     ignore_constants(compiled)
     return compiled

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.kernels.compiled import hot_kernel
+from tracker.kernels.compiled import inner_kernel
 
 _TREND_SECONDS = 0.04
 _STILL_RATE, _MOVING_RATE = 1.5, 12.0  # per second: with no trend, and added by a trend of one noise level
@@ -27,7 +27,7 @@ def make_groups(groups: Sequence[tuple[int, float]]) -> Groups:
     return Groups(np.cumsum(counts, dtype=np.int64), np.array(noise, np.float32))
 
 
-@hot_kernel
+@inner_kernel
 def smooth(
     groups: Groups, values: np.ndarray, filtered: np.ndarray, trend: np.ndarray, seconds: float, strength: float
 ) -> None:

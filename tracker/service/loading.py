@@ -4,15 +4,15 @@ The compiler leaves over 200 MB behind it, which a service would carry until its
 """
 
 import logging
-import os
 import subprocess
-import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from tracker.config.settings import Settings
 from tracker.config.tracking import make_tracker
+from tracker.service.compiling import start_compiler
 
 if TYPE_CHECKING:
     from tracker.pipeline import Tracker
@@ -31,7 +31,7 @@ class TrackerLoader:
         self._cancelled = False
         self._compiler: subprocess.Popen | None = None
 
-    def load(self) -> Tracker | None:
+    def load(self, on_compiling: Callable[[], object] = lambda: None) -> Tracker | None:
         """Return None if cancelled."""
         from numba.core import event
 
@@ -44,9 +44,10 @@ class TrackerLoader:
             def on_end(self, _: Any) -> None:
                 pass
 
+        with suppress(_NotCached), event.install_listener("numba:compile", Refusal()):
+            return make_tracker(self._settings, tuned=False)
+        on_compiling()
         if cache_folder():
-            with suppress(_NotCached), event.install_listener("numba:compile", Refusal()):
-                return make_tracker(self._settings, tuned=False)
             self._compile_elsewhere()
         # This compiles whatever the other process could not store.
         return None if self._cancelled else make_tracker(self._settings, tuned=False)
@@ -59,13 +60,10 @@ class TrackerLoader:
                 self._compiler.kill()
 
     def _compile_elsewhere(self) -> None:
-        arguments = self._settings.model or "", *self._settings.extras
-        command = [sys.executable, "-P", "-m", "tracker.service.compiling", *arguments]
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
         with self._lock:
             if self._cancelled:
                 return
-            self._compiler = subprocess.Popen(command, env=environment, stdin=subprocess.PIPE)
+            self._compiler = start_compiler("all", self._settings.model or "", *self._settings.extras)
         with self._compiler as compiler:
             if (status := compiler.wait()) and not self._cancelled:
                 log.warning("the compiler's process ended with status %d; compiling in the daemon instead", status)

@@ -7,7 +7,6 @@ import numpy as np
 
 from tracker.errors import BadInput
 from tracker.limits import check_size
-
 lazy from tracker.kernels.lanes import WIDTH  # loads the compiler
 
 _METERED = 32  # places along the longer side

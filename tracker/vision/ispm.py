@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.kernels.compiled import hot_kernel, kernel_part
+from tracker.kernels.compiled import hot_kernel, inner_kernel, kernel_part
 from tracker.model.file import Section, array_of
 
 SIGHT_TERMS = 6
@@ -63,7 +63,7 @@ def new_reading(model: ShapeModel) -> Reading:
     return Reading(*(np.zeros(shape, np.float32) for shape in shapes))
 
 
-@hot_kernel
+@inner_kernel
 def read(model: ShapeModel, landmarks: np.ndarray, reading: Reading) -> None:
     """Fill `reading` from (P, 2) pixels. Landmarks that show no view give the mean shape."""
     fit_view(model.solver, landmarks, reading.pose)
@@ -84,7 +84,7 @@ def read(model: ShapeModel, landmarks: np.ndarray, reading: Reading) -> None:
         shape[mode], shape[other] = _bounded(first, _MAX_DEVIATIONS), _bounded(second, _MAX_DEVIATIONS)
 
 
-@hot_kernel
+@inner_kernel
 def fit_view(solver: np.ndarray, landmarks: np.ndarray, view: np.ndarray) -> None:
     """Write the (2, 4) combination of the basis views that best gives the stable points of (P, 2) `landmarks`."""
     for column in range(4):
@@ -97,7 +97,7 @@ def fit_view(solver: np.ndarray, landmarks: np.ndarray, view: np.ndarray) -> Non
         view[1, column] = _bounded(y, _MAX_COEFFICIENT)
 
 
-@hot_kernel
+@inner_kernel
 def align(
     structure: np.ndarray, landmarks: np.ndarray, view: np.ndarray, offsets: np.ndarray, sight: np.ndarray
 ) -> None:
@@ -123,7 +123,7 @@ def align(
         offsets[2, point] = c * first + f * second
 
 
-@hot_kernel
+@inner_kernel
 def sight_terms(sight: np.ndarray) -> tuple[float, ...]:
     """The polynomial in which the reader varies with the line of sight. It is even, as a line has no sign."""
     u, v, w = np.float64(sight[0]), np.float64(sight[1]), np.float64(sight[2])
@@ -168,7 +168,7 @@ def coordinate(model: ShapeModel, reading: Reading, point: int, row: int) -> flo
     return model.structure[row, point] + reading.offsets[row, point] + along * reading.sight[row]
 
 
-@hot_kernel
+@inner_kernel
 def remove_perspective(
     model: ShapeModel, landmarks: np.ndarray, focal_length: float, reading: Reading, distant: np.ndarray
 ) -> None:
@@ -191,7 +191,7 @@ def remove_perspective(
             distant[point, axis] = view[axis, 3] + (landmarks[point, axis] - view[axis, 3]) * shrink
 
 
-@hot_kernel
+@kernel_part
 def _bounded(value: float, limit: float) -> float:
     """Return `value` held within ±`limit`, and 0 for NaN."""
     return min(max(value, -limit), limit) if value == value else 0.0

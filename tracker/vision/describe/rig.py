@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from tracker.kernels.compiled import Record, hot_kernel, kernel_part
+from tracker.kernels.compiled import Record, inner_kernel, kernel_part
 from tracker.model.file import Section, array_of
 from tracker.scheme import EXPRESSION_INDEX, POINT_COUNT
 from tracker.vision.describe.head import SHAPE_COUNT, TURN_TERMS, WEIGHT_COUNT
@@ -66,7 +66,7 @@ def load_rig(section: Section) -> np.ndarray:
     return rig
 
 
-@hot_kernel
+@inner_kernel
 def solve(
     rig: Record, work: Record, sides: tuple[int, int], trusts: tuple[float, float], gap: float, weights: np.ndarray
 ) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.kernels.compiled import hot_kernel, kernel_part
+from tracker.kernels.compiled import inner_kernel, kernel_part
 from tracker.kernels.rotations import facing_camera, from_angles, inverse, multiply, rotate
 from tracker.rotations import Quaternion, Vector
 from tracker.scheme import LEFT_EYE_OUTER, POINT_COUNT, RIGHT_EYE_OUTER
@@ -33,7 +33,7 @@ class Sighting(NamedTuple):
     lip_gap: float  # millimetres
 
 
-@hot_kernel
+@inner_kernel
 def sight(
     shape_model: ispm.ShapeModel,
     to_metric: np.ndarray,

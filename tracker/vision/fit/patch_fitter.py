@@ -76,7 +76,8 @@ class PatchFitter:
     def cut(self, image: Image, place: Place, side: int) -> np.ndarray:
         """Return the flat square of samples at a place. `side` is a multiple of 16, and no more than the canvas's."""
         picture, plane = np.zeros(side * side, np.float32), self._plane_for(image)
-        _resample(image.pixels, *image.inward(place.centre, place.step), QUICK_TAPS, image.gain, plane, picture, side, side)
+        centre, step = image.inward(place.centre, place.step)
+        _resample(image.pixels, centre, step, QUICK_TAPS, image.gain, plane, picture, side, side)
         return picture
 
     def _plane_for(self, image: Image) -> np.ndarray:
