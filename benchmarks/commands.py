@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import click
+import numpy as np
 
 from benchmarks.report import Table
 from tests.daemon import FACEWIRE, ROOT
+lazy from tests.training.mesh_labels import made_up_labels
 
 ONE_THREAD = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
@@ -27,7 +29,9 @@ COMMANDS = {
     "train-demo": "train demo --data {data} --out .",
     "train-fitter": "train fitter small/imm -o mine.fwm --quick",
     "train-fitter-patch": "train fitter small/imm -o mine.fwm --quick --method patch",
+    "train-head": "train head --data {data} --out .",
     "train-ispm": "train ispm small/imm -o mine.fwm",
+    "train-mesh": "train mesh labels.npz -o mesh.fwm",
     "train-models": "train models --data {data} -o mine.fwm --effort 0.0001",
     "lab-convert": "lab convert small/imm converted",
     "lab-correspondence": "lab correspondence --data small --quick",
@@ -37,6 +41,7 @@ COMMANDS = {
     "lab-robust": "lab robust --data small --quick --method rbiid --trials 1",
     "lab-view": "lab view --address 127.0.0.1:0",
 }
+_MESH_LABELS = 2400  # as many as the shipped mesh was learned from
 _PHOTOS = "0[1578]-[135]*"  # three views of four people in colour, two of them with a beard
 
 
@@ -78,6 +83,8 @@ def _time(name: str, data: Path, variables: dict[str, str]) -> Times:
     arguments = [word.format(data=data) for word in shlex.split(COMMANDS[name])]
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as errors:
         _lay_out(Path(folder), data)
+        if "labels.npz" in arguments:
+            np.savez(Path(folder, "labels.npz"), **made_up_labels(_MESH_LABELS))
         began, cpu_before = time.perf_counter(), _children_cpu_s()
         with subprocess.Popen(
             [*FACEWIRE, *arguments], cwd=folder, env=variables, stdout=subprocess.PIPE, stderr=errors, text=True

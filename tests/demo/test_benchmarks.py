@@ -1,4 +1,5 @@
 from importlib import import_module
+from importlib.metadata import entry_points
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from click.testing import CliRunner
 
 from benchmarks.__main__ import SECTIONS, main
 from benchmarks.bench import DATA, HALVES, Bench
+from benchmarks.commands import COMMANDS
 from benchmarks.degradations import LADDERS, Shot, framed
 from benchmarks.engines import OURS
 from benchmarks.head import RiggedHead
@@ -96,3 +98,8 @@ def test_a_wrong_data_folder_gets_one_line(tmp_path):
     assert result.exit_code == 2
     assert result.stderr.count("\n") == 1
     assert "labels.npz is missing" in result.stderr
+
+
+def test_every_train_and_lab_command_is_timed():
+    offered = {(group, entry.name) for group in ("train", "lab") for entry in entry_points(group=f"facewire.{group}")}
+    assert {tuple(command.split()[:2]) for command in COMMANDS.values()} == offered

@@ -3,17 +3,14 @@
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from scipy.spatial import cKDTree
-from scipy.spatial.transform import Rotation
 
 from facewire_train.mesh.command import command
+from tests.training.mesh_labels import made_up_labels
 from tracker import BadInput, mesh_topology
 from tracker.model.file import read_model, shipped_path
 from tracker.model.loading import SHIPPED_MODEL
 from tracker.vision.ispm import load_ispm
-from tracker.vision.solid.mesh import load_mesh_model, mesh_of, shipped_mesh_model
-
-COUNT = 260
+from tracker.vision.solid.mesh import load_mesh_model, mesh_of
 
 
 @pytest.fixture(scope="module")
@@ -22,15 +19,8 @@ def shape_model():
 
 
 @pytest.fixture(scope="module")
-def labels(shape_model):
-    rng, (_, uv, groups) = np.random.default_rng(0), mesh_topology()
-    shapes = rng.normal(0, 0.6, (COUNT, len(shape_model.modes)))
-    heads = shape_model.structure + np.tensordot(shapes, shape_model.modes, 1)
-    turns = Rotation.from_euler("YXZ", rng.normal(0, 12, (COUNT, 3)), degrees=True).as_matrix()
-    landmarks = (turns @ heads).mT[..., :2] * [80, -80] + 80
-    meshes = np.array([mesh_of(shape_model, shipped_mesh_model(), points) for points in landmarks])
-    mirrored = meshes[:, cKDTree(uv).query(uv * [-1, 1] + [1, 0])[1]] * [-1, 1, 1] + [159, 0, 0]
-    return {"version": 1, "points": meshes[:, groups["landmarks"]], "meshes": np.stack([meshes, mirrored], axis=1)}
+def labels():
+    return made_up_labels(260)
 
 
 def train(folder):
