@@ -16,7 +16,7 @@ import click
 from benchmarks.report import Table, Target, number
 from tracker.capture.sources import demo_path
 
-_FFMPEG = ["ffmpeg", "-v", "error", "-nostdin", "-y"]
+FFMPEG = ["ffmpeg", "-v", "error", "-nostdin", "-y"]
 TRACK = [sys.executable, "-m", "tracker", "track"]
 _LAP = 30  # frames that are encoded once, and repeated
 _H264 = "-c:v libx264 -preset veryfast -b:v {0}M -maxrate {0}M -bufsize {0}M"
@@ -69,14 +69,14 @@ def _make(case: Case, frames: int, folder: Path) -> Path:
             f"scale={case.size}:force_original_aspect_ratio=increase,crop={case.size},noise=c0s={case.noise}:c0f=t"
         )
         options = ["-vf", filters, "-frames:v", 1 if is_photo else _LAP, *case.encoding.split()]
-        run([*_FFMPEG, "-ss", 2, "-i", demo_path(), *options, lap])
+        run([*FFMPEG, "-ss", 2, "-i", demo_path(), *options, lap])
     path = folder / f"{frames}{'' if is_photo else case.suffix}"
     if is_photo:
         path.mkdir()
         for index in range(frames):
             shutil.copy(lap, path / f"{index:04}.jpg")
     else:
-        run([*_FFMPEG, "-stream_loop", -1, "-i", lap, "-c", "copy", "-frames:v", frames, path])
+        run([*FFMPEG, "-stream_loop", -1, "-i", lap, "-c", "copy", "-frames:v", frames, path])
     return path
 
 
@@ -86,7 +86,7 @@ def _measure(case: Case, frames: int, turns: int, live: bool, folder: Path) -> t
     outputs = ["-o", folder / "faces.csv", *(["--overlay", folder / "overlay.mp4"] if case.overlay else [])]
     outputs += ["--live"] * live
     encoding = ["-c:v", "libx264", "-preset", "ultrafast", folder / "copy.mp4"] if case.overlay else ["-f", "null", "-"]
-    peer = [*_FFMPEG, "-i", whole / "%04d.jpg" if whole.is_dir() else whole, *encoding]
+    peer = [*FFMPEG, "-i", whole / "%04d.jpg" if whole.is_dir() else whole, *encoding]
     shorter = run([*TRACK, third, *outputs])
     runs = [(run(peer), run([*TRACK, whole, *outputs])) for _ in range(turns)]
     theirs, ours = (Cost(*map(median, zip(*costs, strict=True))) for costs in zip(*runs, strict=True))
