@@ -20,7 +20,7 @@ from tracker.errors import FacewireError
 # Each is a module of benchmarks.sections, whose `run(bench)` yields tables.
 SECTIONS = (
     "speed", "scaling", "avx2", "daemon", "outputs",
-    "marked", "labels", "pose", "turned", "depth", "steadiness",
+    "marked", "labels", "pose", "turned", "depth", "steadiness", "shrunk",
     "rig", "vowels", "posed", "eyes", "rendered", "restraint",
     "presence", "identity", "primary", "rooms", "hard", "robustness",
 )  # fmt: skip

@@ -57,13 +57,13 @@ def whole_photo(marked: Marked) -> Marked:
     return _scaled(marked, min(1, _LONGEST_SIDE / max(marked.picture.shape)))
 
 
-def cut_around_face(marked: Marked) -> Marked:
+def cut_around_face(marked: Marked, cut_side: int = _CUT_SIDE) -> Marked:
     photo, points = marked
     side = round(_CUT_SIDE_IN_FACES * np.ptp(points, axis=0).max())
     corner = np.rint((points.min(0) + points.max(0) - side) / 2)
     shift = np.c_[np.eye(2), -corner]
     cut = cv2.warpAffine(photo, shift, (side, side), flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
-    return _scaled(Marked(cut, points - corner), _CUT_SIDE / side)
+    return _scaled(Marked(cut, points - corner), cut_side / side)
 
 
 def _scaled(marked: Marked, scale: float) -> Marked:

@@ -18,11 +18,13 @@ import zmq
 from benchmarks.bench import Bench
 from benchmarks.camera.page import Page
 from benchmarks.camera.stand_in import MODES, SETTLING_S, TIMED_S, Mode
+from benchmarks.checkouts import before_option, environment_for
 from benchmarks.clips import resized, with_noise
 from benchmarks.commands import ONE_THREAD
 from benchmarks.engines import LANDMARKER
 from benchmarks.options import SETTINGS, bench_options
 from benchmarks.report import Table, Target, number
+from benchmarks.sections.shrunk import AS_WEBCAMS
 from benchmarks.timing import webcam_frames
 from benchmarks.worker import ROOT, pinned
 from tests.daemon import FACEWIRE, free_port
@@ -41,7 +43,12 @@ class Case(NamedTuple):
     before: bool = False  # from the other checkout
 
 
-_FLOOR, _CALL, _CLOSED, _BEFORE = "The floor", "The call alone", "With a preview whose page is closed", "The same, before"
+_FLOOR, _CALL, _CLOSED, _BEFORE = (
+    "The floor",
+    "The call alone",
+    "With a preview whose page is closed",
+    "The same, before",
+)
 _SUBSCRIBED_FLOOR, _DAEMON = "The floor with a subscriber", "The daemon, sending VMC"
 _CASES = {
     _FLOOR: Case("floor"),
@@ -71,16 +78,13 @@ class Program:
             python, own = str(bench.peer), [bench.setup(LANDMARKER).model]
         command = [python, "-P", "-m", "benchmarks.camera.programs", case.program, *arguments, endpoint]
         command += [self._receiver.getsockname()[1], *own]
-        # Of the other checkout only the product is wanted, and its own benchmarks would hide these.
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        (scratch / "benchmarks").symlink_to(ROOT / "benchmarks")
-        for name, folder in (("tracker", "tracker"), ("facewire_models", "models")):
-            (scratch / name).symlink_to((before if before and case.before else ROOT) / folder)
+        environment = os.environ | ONE_THREAD | environment_for(before if before and case.before else ROOT, scratch)
         self._log = stack.enter_context((scratch / "log").open("w+"))
         self._process = stack.enter_context(
             subprocess.Popen(
                 [*pinned(bench.core), *map(str, command)],
-                env=os.environ | ONE_THREAD | {"PYTHONPATH": str(scratch), "XDG_STATE_HOME": str(scratch)},
+                env=environment,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
             )
@@ -118,10 +122,9 @@ def _write_frames(bench: Bench, mode: Mode, folder: Path) -> None:
     frames = [resized(frame, (mode.height * 4 // 3, mode.height)) for frame in webcam_frames(bench)]
     margin = (mode.width - frames[0].shape[1]) // 2
     frames = [cv2.copyMakeBorder(frame, 0, 0, margin, margin, cv2.BORDER_REFLECT) for frame in frames]
-    as_webcams = [cv2.IMWRITE_JPEG_QUALITY, 75, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422]
     for index, frame in enumerate(with_noise(frames, 1)):
         if mode.format == "MJPG":
-            data = cv2.imencode(".jpg", frame, as_webcams)[1].reshape(1, -1)
+            data = cv2.imencode(".jpg", frame, AS_WEBCAMS)[1].reshape(1, -1)
         else:
             data = cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_YUY2)
         np.save(folder / f"{index:04}.npy", data)
@@ -176,11 +179,7 @@ def _table(mode: Mode, costs: dict[str, np.ndarray]) -> Table:
 @bench_options
 @click.option("--turns", type=click.IntRange(1), default=7, help="Turns of each program to take the median of.")
 @click.option("--pages/--no-pages", default=True, help="Time the daemon with a preview too.")
-@click.option(
-    "--before",
-    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-    help="An earlier checkout, whose daemon is timed too.",
-)
+@before_option
 def main(modes: tuple[str, ...], turns: int, pages: bool, before: Path | None, **options: Any) -> None:
     """Time whole processes, which take turns on one core. Exits with 1 if a target is missed."""
     bench = Bench(**options, core=min(os.sched_getaffinity(0)))

@@ -35,7 +35,7 @@ def run(bench: Bench) -> Iterator[Table]:
                 figures.add(f"Encoding and sending {name}", _cost_ms(senders.send, clip), Target("≤", 0.1), digits=3)
 
     with Preview(PreviewSettings("0"), dict) as preview:
-        cost_ms = _cost_ms(lambda result: preview.show(result, clip.frames[0], 0.0), clip)
+        cost_ms = _cost_ms(lambda result: preview.show(result, lambda colour: clip.frames[0], 0.0), clip)
         figures.add("Unwatched preview, in the loop", cost_ms, _UNMEASURABLE, digits=3)
         before_s = time.process_time()
         time.sleep(_IDLE_FRAMES / clip.fps)

@@ -1,5 +1,7 @@
 """What the checks show to the daemon."""
 
+from itertools import islice
+
 import cv2
 import numpy as np
 
@@ -12,7 +14,7 @@ def demo_frames(count: int, size: tuple[int, int]) -> list[np.ndarray]:
     rng = np.random.default_rng(0)
     frames: list[np.ndarray] = []
     with VideoFile(demo_path()) as video:
-        while len(frames) < count and (frame := video.read()):
-            grey = cv2.resize(cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY), size, interpolation=cv2.INTER_AREA)
+        for shot in islice(video, count):
+            grey = cv2.resize(cv2.cvtColor(shot.pixels(True), cv2.COLOR_BGR2GRAY), size, interpolation=cv2.INTER_AREA)
             frames.append(cv2.add(grey, rng.integers(0, 3, grey.shape, np.uint8)))
     return frames

@@ -41,7 +41,7 @@ def feeding(preview, frame=None):
 
     def feed():
         while not done.wait(0.1):
-            preview.show(results[-1], frame, 0.00125)
+            preview.show(results[-1], None if frame is None else lambda colour: frame, 0.00125)
 
     thread = threading.Thread(target=feed)
     thread.start()

@@ -146,7 +146,9 @@ def test_a_large_grey_picture_arrives_shrunk(preview):
 
 
 def test_no_picture_is_kept_once_nobody_watches(preview):
-    frame = np.zeros((48, 64), np.uint8)
+    def frame(colour):
+        return np.zeros((48, 64), np.uint8)
+
     kept = weakref.ref(frame)
     with stalled_watcher(preview, "/picture"):
         wait_for(lambda: preview.wants_picture)
@@ -163,7 +165,7 @@ def test_stalled_watchers_hold_up_neither_the_others_nor_the_end(preview):
 
     async def conversation(opened):
         for crowd.frame in range(150):
-            preview.show(crowd, np.zeros((48, 64), np.uint8), 0)
+            preview.show(crowd, lambda colour: np.zeros((48, 64), np.uint8), 0)
             assert f'"frame":{crowd.frame},' in await opened.receive_str()
 
     with stalled_watcher(preview, "/stream"), stalled_watcher(preview, "/picture"):

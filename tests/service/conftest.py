@@ -22,7 +22,7 @@ from tracker.offline.batch import track_files
 def frames():
     """The demo's first second, in which the face is at rest, as 320 x 240 BGR."""
     with VideoFile(demo_path()) as video:
-        return [cv2.resize(video.read(colour=True).image, (320, 240), interpolation=cv2.INTER_AREA) for _ in range(30)]
+        return [cv2.resize(video.read().pixels(True), (320, 240), interpolation=cv2.INTER_AREA) for _ in range(30)]
 
 
 @pytest.fixture(scope="session")

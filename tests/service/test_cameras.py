@@ -19,6 +19,7 @@ from tests.service.fake_camera import FakeCamera
 from tracker.capture import devices as listing
 from tracker.capture import live, v4l2
 from tracker.capture.cameras import Camera
+from tracker.capture.frames import stretch_luma
 from tracker.capture.sources import open_feed
 from tracker.cli import cameras
 from tracker.config.settings import CameraSettings, Settings
@@ -48,12 +49,12 @@ def watch(wait=False, **settings):
     return closing(open_feed(Settings(camera=CameraSettings(size="320x240"), **settings), wait=wait))
 
 
-def next_frame(feed, colour=False):
-    return wait_for(lambda: feed.next(0.05, colour))
+def next_frame(feed):
+    return wait_for(lambda: feed.next(0.05))
 
 
 def next_trouble(feed, words):
-    wait_for(lambda: feed.next(0.05, False) is None and words in (feed.trouble or ""))
+    wait_for(lambda: feed.next(0.05) is None and words in (feed.trouble or ""))
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,9 @@ def test_warns_when_the_mode_falls_short(camera, caplog, settings, granted):
 def test_takes_only_the_luma_until_colour_is_wanted(camera, code, flat_rows):
     camera.rates, camera.flat_rows = {code: 30}, flat_rows
     with watch() as feed:
-        grey, colour = next_frame(feed).image, next_frame(feed, colour=True).image
+        frame = next_frame(feed)
+    grey, colour = frame.image.picture, frame.pixels(True)
+    grey = grey if code == "MJPG" else stretch_luma(grey)
     assert np.abs(grey - cv2.cvtColor(camera.picture, cv2.COLOR_BGR2GRAY).astype(int)).mean() < 1.5
     assert np.abs(colour - camera.picture.astype(int)).mean() < 3
 
@@ -111,7 +114,7 @@ def test_an_unplugged_camera_is_retried_with_back_off_and_may_return_at_another_
         assert time.monotonic() - started >= 7 * live.FIRST_RETRY_S
         camera.picture, camera.fault = cv2.resize(camera.picture, (160, 120)), None
         frame = next_frame(feed)
-    assert frame.image.shape == (120, 160)
+    assert frame.image.picture.shape == (120, 160)
     assert frame.number > last
 
 
@@ -142,7 +145,7 @@ def test_a_change_of_size_is_reported_and_the_camera_reopened(camera):
         next_frame(feed)
         camera.picture = cv2.resize(camera.picture, (160, 120))
         next_trouble(feed, "changed size to 160 x 120")
-        assert next_frame(feed).image.shape == (120, 160)
+        assert next_frame(feed).image.picture.shape == (120, 160)
     assert len(camera.opened) == 2
 
 
@@ -179,7 +182,7 @@ def test_pausing_releases_the_camera(camera):
         next_frame(feed)
         feed.paused = True
         wait_for(lambda: camera.handle is None)
-        assert feed.next(0.01, False) is None
+        assert feed.next(0.01) is None
         feed.paused = False
         next_frame(feed)
 
@@ -334,10 +337,36 @@ def test_macos_waits_for_the_prompt_and_names_the_setting(camera, plugged, monke
     monkeypatch.setitem(sys.modules, "AVFoundation", SimpleNamespace(AVCaptureDevice=device, AVMediaTypeVideo="vide"))
     monkeypatch.setattr(listing, "SYSTEM", "darwin")
     with watch() as feed:
-        assert (feed.next(0.2, False), feed.failure, camera.opened) == (None, None, [])
+        assert (feed.next(0.2), feed.failure, camera.opened) == (None, None, [])
         assert askers == [threading.current_thread()]
         statuses.append(3 if allowed else 2)
         if allowed:
             next_frame(feed)
         else:
             assert "Privacy & Security > Camera" in str(wait_for(lambda: feed.failure))
+
+
+def test_a_prompt_taker_gets_frames_in_the_cameras_thread_and_a_slow_one_only_the_newest(camera):
+    taken, delay_s = [], 0.0
+
+    def take(frame):
+        taken.append((frame.number, threading.current_thread().name == "facewire-capture"))
+        time.sleep(delay_s)
+
+    def last_of(count):
+        enough = len(taken) + count
+        while len(taken) < enough:
+            if frame := feed.next(0.05, take):
+                take(frame)
+        return np.transpose(taken[2 - count :])
+
+    with watch() as feed:
+        assert last_of(20)[1].any()
+        delay_s = 0.1
+        numbers, direct = last_of(5)
+        assert not direct.any() and numbers[-1] - numbers[0] > 2
+        delay_s = 0.0
+        assert last_of(20)[1].any()
+        with pytest.raises(ZeroDivisionError):
+            wait_for(lambda: feed.next(0.05, lambda frame: 1 / 0) and False)
+    assert (np.diff([number for number, _ in taken]) > 0).all()

@@ -224,7 +224,7 @@ def test_a_missing_extra_is_one_line_and_help_still_lists_the_plugins(tmp_path):
 def test_a_first_run_says_that_it_compiles_does_so_elsewhere_and_can_be_stopped(tmp_path):
     with Daemon("demo", env={"NUMBA_CACHE_DIR": tmp_path}) as daemon:
         (compiler,) = wait_for(psutil.Process(daemon.process.pid).children)
-        assert daemon.command("status")["state"] == "starting"
+        assert {"state": "starting", "waiting_for": "compiler"}.items() <= daemon.command("status").items()
         assert "still starting" in daemon.command("calibrate")["error"]
         assert daemon.stop() == 0
         assert daemon.log.count("\n") == 1

@@ -22,7 +22,7 @@ from tracker.errors import BadInput
 
 def read_all(path):
     with VideoFile(path) as video:
-        frames = list(iter(lambda: video.read(colour=False), None))
+        frames = list(iter(video.read, None))
         video.report_damage()
     return frames
 
@@ -160,7 +160,7 @@ def test_playback_keeps_the_rate_counts_through_loops_and_loses_nothing(tmp_path
     with closing(Playback(write_video(tmp_path / "short.avi", frames[:4], rate=20), "short", loop=True)) as feed:
         played = []
         for _ in range(10):
-            frame = wait_for(lambda: feed.next(0.2, False))
+            frame = wait_for(lambda: feed.next(0.2))
             played.append((frame.number, frame.time_s, feed.capture_time_ns / 1e9))
     numbers, positions, clock = np.transpose(played)
     assert numbers.tolist() == list(range(10))
@@ -170,8 +170,8 @@ def test_playback_keeps_the_rate_counts_through_loops_and_loses_nothing(tmp_path
 
 def test_a_recording_behind_a_url_does_not_race(clip):
     with closing(open_feed(Settings(source=clip.as_uri()), wait=False)) as feed:
-        first = wait_for(lambda: feed.next(0.2, False))
-        later = wait_for(lambda: (frame := feed.next(0.2, False)) and frame.number >= first.number + 20 and frame)
+        first = wait_for(lambda: feed.next(0.2))
+        later = wait_for(lambda: (frame := feed.next(0.2)) and frame.number >= first.number + 20 and frame)
     assert later.time_s - first.time_s > 0.2
 
 
@@ -183,6 +183,6 @@ def test_a_stream_is_shown_as_a_file_is(tmp_path, clip, frames):
     (tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
     connection = connect_stream((tmp_path / "joined.ts").as_uri())
     with closing(connection):
-        images = [received.pixels(False) for received in connection.frames]
+        images = [received.format.pixels(received.data, False) for received in connection.frames]
     assert [image.shape for image in images] == [(240, 320)] * 6 + [(360, 640)] * 6
     assert difference(images[0], frames[0]) < 4

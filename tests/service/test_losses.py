@@ -132,8 +132,8 @@ def test_a_librarys_last_words_are_heard_and_decoders_are_quiet(tmp_path, jpegs)
     (tmp_path / "frame").write_bytes(jpegs[0][:-2] + b"stray bytes" * 9 + jpegs[0][-2:])  # as some webcams send
     script = (
         "import os, sys, tracker.cli.console as console; console.prepare_for_tracking()\n"
-        "import numpy, tracker.capture.sources, tracker.capture.frames as frames\n"
-        "assert frames.decode_jpeg(numpy.fromfile(sys.argv[1], 'u1'), False).shape == (240, 320)\n"
+        "import numpy, tracker.capture.sources, tracker.capture.formats as formats\n"
+        "assert formats.Jpeg().pixels(numpy.fromfile(sys.argv[1], 'u1'), False).shape == (240, 320)\n"
         "assert 'av' not in sys.modules\n"
         "os.write(2, b'last words')"
     )

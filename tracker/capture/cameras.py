@@ -5,15 +5,13 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from tracker.capture import devices, macos, v4l2
 from tracker.capture.devices import OTHER_SOURCES
-from tracker.capture.frames import decode_jpeg, stretch_luma
+from tracker.capture.formats import Format, Jpeg, Yuyv
 from tracker.capture.live import Connection, Received
 from tracker.capture.modes import Granted, format_name, negotiate
 from tracker.config.settings import CameraSettings
@@ -123,24 +121,21 @@ def _path_of(device: int | Path) -> Path:
 def _receive(capture: cv2.VideoCapture, granted: Granted) -> Iterator[Received]:
     """A camera may send an empty buffer now and then, and take seconds over its first frame."""
     begun, failures, heard_s = False, 0, time.monotonic()
+    converted, jpeg, yuyv = Format(), Jpeg(), Yuyv()
+    yuyv_size = 2 * granted.width * granted.height if granted.format == "YUYV" else 0
     while True:
         ok, data = capture.read()
         if ok and data is not None and data.size:
-            yield Received(data, partial(_decode, granted, data))
+            # Unconverted frames come in a shape that depends on the format and on OpenCV's version.
+            if data.ndim == 3:
+                yield Received(data, yuyv if data.shape[2] == 2 else converted)
+            elif data.size == yuyv_size:
+                yield Received(data.reshape(granted.height, granted.width, 2), yuyv)
+            else:
+                yield Received(data, jpeg if data.ndim == 1 or len(data) == 1 else converted)
             begun, failures, heard_s = True, 0, time.monotonic()
             continue
         failures += 1
         if (begun and failures >= _MAX_FAILED_READS) or time.monotonic() - heard_s > _PATIENCE_S:
             return
         time.sleep(0.005)
-
-
-def _decode(granted: Granted, data: np.ndarray, colour: bool) -> np.ndarray | None:
-    """Unconverted frames come in a shape that depends on the format and on OpenCV's version."""
-    if granted.format == "YUYV" and data.size == 2 * granted.width * granted.height:
-        data = data.reshape(granted.height, granted.width, 2)
-    if data.ndim == 3 and data.shape[2] == 2:
-        if colour:
-            return cv2.cvtColor(data, cv2.COLOR_YUV2BGR_YUY2)
-        return stretch_luma(cv2.extractChannel(data, 0))
-    return decode_jpeg(data, colour) if data.ndim == 1 or data.shape == (1, data.size) else data

@@ -9,10 +9,8 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
-from tracker.capture.frames import Pixels, stretch_luma, turn
+from tracker.capture.frames import Pixels, is_dim, stretch_luma, turn
 from tracker.limits import check_size
-
-_METERED, _BRIGHT = 16, 128  # places along the longer side, and the level that one of them must reach
 
 
 class _Geometry(NamedTuple):
@@ -32,11 +30,6 @@ def first_plane(frame: av.VideoFrame) -> np.ndarray:
     """Return the decoder's own bytes, as (height, bytes a row with its padding) uint8."""
     plane = frame.planes[0]
     return np.frombuffer(memoryview(plane), np.uint8, plane.height * abs(plane.line_size)).reshape(plane.height, -1)
-
-
-def _is_dim(luma: np.ndarray) -> bool:
-    gap = max(max(luma.shape) // _METERED, 1)
-    return luma[::gap, ::gap].max() < _BRIGHT
 
 
 class Display:
@@ -83,8 +76,7 @@ class Display:
             return self._convert(frame, "gray")
         bits = layout.components[0].bits
         luma: np.ndarray = first_plane(frame).view(np.uint8 if bits == 8 else np.uint16)[:, : frame.width]
-        # The tracker is blind to contrast, but in the dark it brightens the picture and needs black to be 0.
-        if frame.color_range != ColorRange.JPEG and (bits > 8 or _is_dim(luma)):
+        if frame.color_range != ColorRange.JPEG and (bits > 8 or is_dim(luma)):
             return stretch_luma(luma, bits)
         return luma if bits == 8 else cv2.convertScaleAbs(luma, alpha=255 / (2**bits - 1))
 

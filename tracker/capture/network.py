@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 
 import av
 import numpy as np
@@ -10,7 +9,7 @@ from av.container import InputContainer
 
 from tracker.capture.display import Display, first_plane
 from tracker.capture.ffmpeg import video_stream
-from tracker.capture.frames import decode_jpeg
+from tracker.capture.formats import Decoded, Jpeg
 from tracker.capture.live import Connection, Received
 from tracker.capture.streams import stream_name
 from tracker.errors import BadInput
@@ -46,9 +45,8 @@ def _receive(container: InputContainer, stream: av.VideoStream, name: str) -> It
         for packet in container.demux(stream):
             if separate_jpegs:
                 if packet.size:
-                    data = np.frombuffer(memoryview(packet), np.uint8)
-                    yield Received(data, partial(decode_jpeg, data))
+                    yield Received(np.frombuffer(memoryview(packet), np.uint8), Jpeg())
                 continue
             with suppress(av.InvalidDataError):  # as before the first key frame
                 for frame in stream.cctx.decode(packet):
-                    yield Received(first_plane(frame), display.pixels(frame), frame.time or 0.0)
+                    yield Received(first_plane(frame), Decoded(display.pixels(frame)), frame.time or 0.0)

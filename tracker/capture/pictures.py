@@ -13,11 +13,12 @@ import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageFile
 
-from tracker.capture.frames import pixels_of, turn
+from tracker.capture.frames import turn
 from tracker.capture.kinds import PICTURE_SUFFIXES, is_picture, list_files
 from tracker.capture.recording import Recording, Shot, file_size
 from tracker.errors import BadInput
 from tracker.limits import MAX_PICTURE_FILE_BYTES, check_size
+from tracker.vision.image import image_of
 
 __all__ = ["PictureFile", "is_picture", "list_pictures", "read_picture"]
 
@@ -129,26 +130,38 @@ def _decode(picture: ImageFile.ImageFile, path: Path, colour: bool) -> np.ndarra
         deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
         if deep is None:
             raise OSError
-        return _in_colour_or_grey(_as_the_tracker_scales(deep), colour)
-    pixels = _deep_grey(picture, colour) if picture.mode in _DEEP_GREY_MODES else pixels_of(picture, colour)
+        return _in_colour_or_grey(image_of(deep).picture, colour)
+    pixels = _deep_grey(picture, colour) if picture.mode in _DEEP_GREY_MODES else _pixels_of(picture, colour)
     with suppress(*_DAMAGE):  # a picture outlives its metadata
         # Asked after decoding, because some formats turn themselves then, and drop the tag.
         pixels = turn(pixels, *_ORIENTATIONS.get(picture.getexif().get(ExifTags.Base.Orientation, 1), (False, None)))
     return pixels
 
 
+def _pixels_of(picture: Image.Image, colour: bool) -> np.ndarray:
+    """Decode a picture of 8 bits."""
+    mode = "RGB" if colour else "L"
+    picture.draft(mode, None)  # a grey JPEG skips the chroma planes' transforms and the colour conversion
+    if picture.mode == mode == "L" and picture.format == "JPEG":
+        return _decode_into_array(picture)
+    pixels = np.asarray(picture if picture.mode == mode else picture.convert(mode))
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if colour else pixels
+
+
+def _decode_into_array(grey_jpeg: Image.Image) -> np.ndarray:
+    """Copying out of Pillow's own memory would take as long as the decoding."""
+    pixels = np.zeros(grey_jpeg.size[::-1], np.uint8)
+    grey_jpeg.im = shared = Image.frombuffer("L", grey_jpeg.size, pixels, "raw", "L", 0, 1).im
+    grey_jpeg.load()
+    return pixels if grey_jpeg.im is shared else np.asarray(grey_jpeg)
+
+
 def _deep_grey(picture: Image.Image, colour: bool) -> np.ndarray:
     values = np.nan_to_num(np.asarray(picture), posinf=0).clip(0)
     if picture.mode == "F" or values.max() > 2**16 - 1:
         values = values * (255 / max(values.max(), 1)) + 0.5
-    grey = _as_the_tracker_scales(values.astype(np.uint16))
+    grey = image_of(values.astype(np.uint16)).picture
     return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR) if colour else grey
-
-
-def _as_the_tracker_scales(deep: np.ndarray) -> np.ndarray:
-    from tracker.vision.image import image_of  # loads the compiler
-
-    return image_of(deep).picture
 
 
 def _in_colour_or_grey(bgr: np.ndarray, colour: bool) -> np.ndarray:

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from tracker.capture.feed import Feed
+from tracker.capture.feed import Feed, Take
 from tracker.capture.frames import Frame
 from tracker.capture.opening import open_recording
 
@@ -23,7 +23,7 @@ class Playback(Feed):
         self._zero_s = -float("inf")  # the monotonic clock at position 0
         self._zero_ns = 0  # and Unix time there
 
-    def next(self, timeout_s: float, colour: bool) -> Frame | None:
+    def next(self, timeout_s: float, take: Take | None = None) -> Frame | None:
         if self.paused:
             time.sleep(timeout_s)
             return None
@@ -32,7 +32,7 @@ class Playback(Feed):
             if not self._reach(self._last_time_s + min(self.interval_s, 1 / self._recording.rate), timeout_s):
                 return None
             started = time.perf_counter()
-            self._held = self._read(colour)
+            self._held = self._read()
             self.decode_seconds = time.perf_counter() - started
         frame = self._held
         if frame is None or not self._reach(frame.time_s, timeout_s):
@@ -48,8 +48,8 @@ class Playback(Feed):
     def close(self) -> None:
         self._recording.close()
 
-    def _read(self, colour: bool) -> Frame | None:
-        while (frame := self._recording.read(colour)) is None:
+    def _read(self) -> Frame | None:
+        while (frame := self._recording.read()) is None:
             if not self._lap_number:
                 self._recording.report_damage()
             if not self._loop:

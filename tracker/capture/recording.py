@@ -38,10 +38,10 @@ class Recording:
         """Raises `BadInput` if there is no frame at all."""
         raise NotImplementedError
 
-    def read(self, colour: bool = True) -> Frame | None:
-        """Return the next frame, or None at the end."""
+    def read(self) -> Frame | None:
+        """Return the next frame in grey, or None at the end."""
         shot = next(self._unread, None)
-        return Frame(shot.number, shot.time_s, shot.pixels(colour), shot.recorded) if shot else None
+        return Frame(shot.number, shot.time_s, shot.pixels(False), shot.pixels, shot.recorded) if shot else None
 
     def report_damage(self) -> None:
         """After the last frame, warn if the file held fewer than it should."""

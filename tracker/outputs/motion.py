@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from tracker.results import Face, Gaze, Pose, Result
 from tracker.rotations import Quaternion, from_angles
@@ -16,8 +17,7 @@ SHUT_LIPS = dict.fromkeys(VISEME_NAMES, 0.0)
 _REST = (Pose(0.0, 0.0, 0.0, 0.0, 0.0, 0.0), Gaze(0.0, 0.0), dict.fromkeys(EXPRESSION_NAMES, 0.0))
 
 
-@dataclass(slots=True)
-class Motion:
+class Motion(Struct, gc=False):
     """One moment of an avatar, in the stream's frames and signs."""
 
     pose: Pose  # from the rest pose, of the neck pivot

@@ -18,6 +18,7 @@ import msgspec
 import numpy as np
 from aiohttp import WSMsgType, web
 
+from tracker.errors import FacewireError
 from tracker.net.address import parse_address
 from tracker.net.commands import MAX_COMMAND_BYTES
 from tracker.outputs.programs import PROGRAMS
@@ -32,6 +33,7 @@ PICTURE_SIDE = 960  # pixels; a larger picture is shrunk
 JPEG_QUALITY = 80
 HEARTBEAT_SECONDS = 20.0
 
+Pixels = Callable[[bool], np.ndarray | None]  # as in a `Frame`; asked only for a picture that a page is ready for
 Control = Callable[[dict[str, Any]], dict[str, Any]]
 
 log = logging.getLogger(__name__)
@@ -42,7 +44,7 @@ class _Shot:
     """One frame's news, encoded only when a watcher is ready for it, and then only once."""
 
     result: Result
-    frame: np.ndarray | None
+    pixels: Pixels | None
     untuned: Mapping[str, float] | None
 
     @cached_property
@@ -51,9 +53,11 @@ class _Shot:
 
     @cached_property
     def jpeg(self) -> bytes:
-        if self.frame is None:
+        picture = None
+        with suppress(FacewireError):  # a picture file may have gone
+            picture = self.pixels and self.pixels(True)
+        if picture is None:
             return b""
-        picture = self.frame
         height, width = picture.shape[:2]
         if (scale := PICTURE_SIDE / max(height, width)) < 1:
             picture = cv2.resize(picture, (max(1, round(width * scale)), max(1, round(height * scale))))
@@ -66,7 +70,7 @@ class Preview:
     def __init__(self, settings: PreviewSettings, control: Control) -> None:
         self._control = control
         # Each watcher is sent the newest shot whenever it is ready for one, so nothing queues behind a slow one.
-        self._watchers: set[asyncio.Event] = set()
+        self.watchers: set[asyncio.Event] = set()
         self._picture_watchers = 0
         self._shot: _Shot | None = None
         self._timings: deque[tuple[float, float]] = deque(maxlen=60)  # when each frame came, and what it took
@@ -87,14 +91,14 @@ class Preview:
         return self._picture_watchers > 0
 
     def show(
-        self, result: Result, frame: np.ndarray | None, seconds: float, untuned: Mapping[str, float] | None = None
+        self, result: Result, pixels: Pixels | None, seconds: float, untuned: Mapping[str, float] | None = None
     ) -> None:
-        """Offer a result, its unmirrored uint8 picture, which must not change afterwards, and its tracking time.
+        """Offer a result, what gives its unmirrored picture, and its tracking time.
 
         `untuned` holds the primary face's weights as the tracker read them, if they have been changed since.
         """
-        if self._watchers:
-            shot = _Shot(result, frame if self.wants_picture else None, untuned)
+        if self.watchers:
+            shot = _Shot(result, pixels if self.wants_picture else None, untuned)
             self._server.loop.call_soon_threadsafe(self._announce, shot, time.monotonic(), seconds)
 
     def close(self) -> None:
@@ -107,12 +111,12 @@ class Preview:
         self.close()
 
     def _announce(self, shot: _Shot, now_s: float, seconds: float) -> None:
-        self._shot = shot if self._watchers else None
-        if shot.frame is None:
+        self._shot = shot if self.watchers else None
+        if shot.pixels is None:
             self._timings.clear()
         else:
             self._timings.append((now_s, seconds))
-        for news in self._watchers:
+        for news in self.watchers:
             news.set()
 
     async def _stream(self, request: web.Request) -> web.WebSocketResponse:
@@ -144,7 +148,7 @@ class Preview:
         deliver: Callable[[web.WebSocketResponse, _Shot], Awaitable[None]],
         on_message: Callable[[], None] = lambda: None,
     ) -> web.WebSocketResponse:
-        if len(self._watchers) >= MAX_WATCHERS:
+        if len(self.watchers) >= MAX_WATCHERS:
             raise web.HTTPServiceUnavailable(text=f"{MAX_WATCHERS} pages are watching already; close one.")
         socket = web.WebSocketResponse(heartbeat=HEARTBEAT_SECONDS, compress=False, max_msg_size=1024)
         await socket.prepare(request)
@@ -156,15 +160,15 @@ class Preview:
                     news.clear()
                     await deliver(socket, self._shot)
 
-        self._watchers.add(news)
+        self.watchers.add(news)
         delivery = asyncio.create_task(keep_delivering())
         try:
             async for _ in socket:
                 on_message()
         finally:
             delivery.cancel()
-            self._watchers.remove(news)
-            if not self._watchers:
+            self.watchers.remove(news)
+            if not self.watchers:
                 self._shot = None
                 self._timings.clear()
             if request.transport and request.transport.get_write_buffer_size():

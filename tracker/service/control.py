@@ -49,8 +49,12 @@ class Controller:
         except msgspec.ValidationError as error:
             return _bad_request(error)
 
+    @property
+    def needs_ticks(self) -> bool:
+        return self._calibrator.guiding
+
     def tick(self) -> None:
-        """Call several times a second."""
+        """Call several times a second while it `needs_ticks`."""
         if self._calibrator.guiding:
             with self._setup.lock, suppress(FacewireError):  # a hung tracker shows in the state
                 self._calibrator.advance_guide()
@@ -61,6 +65,7 @@ class Controller:
         delivering = feed.interval_s > 0 and not (feed.trouble or loop.source.paused)
         return {
             "state": loop.state,
+            "waiting_for": None if last else loop.waiting_for,
             "run": loop.run_id,
             "source": printable(feed.name),
             "trouble": feed.trouble and printable(feed.trouble),

@@ -5,15 +5,16 @@ import logging
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import zmq
 
 from tracker.config.reading import Table
 from tracker.config.settings import Settings
-from tracker.service.control import Controller
+from tracker.service.bell import Bell
+from tracker.service.control import Controller, Reply
 from tracker.service.loading import TrackerLoader
 from tracker.service.loop import TrackingLoop
 from tracker.service.notify import Notifier
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_POLL_MS = 200
+_STARTING_POLL_MS, _GUIDING_POLL_MS = 50, 200
 _TURN_SECONDS = 0.001  # how long a frame waits for the interpreter, again and again, while a command is worked on
 
 
@@ -40,6 +41,7 @@ class Daemon:
         self._settings, self._stop_requested = self._live.current, stop_requested
         self._notifier, self._loader = Notifier(), TrackerLoader(self._settings)
         self._metrics: MetricsServer | None = None
+        self._has_ended = False
         self._failure: BaseException | None = None
 
     def serve(self) -> None:
@@ -50,7 +52,7 @@ class Daemon:
             tracking = threading.Thread(target=self._track, name="facewire-tracking", daemon=True)
             tracking.start()
             try:
-                self._answer_requests(tracking)
+                self._answer_requests()
             finally:
                 self._notifier.tell(STOPPING="1")
                 self.loop.stopping = True
@@ -65,7 +67,7 @@ class Daemon:
     def _open(self, stack: ExitStack) -> None:
         """Take every port before the camera, so that a second daemon fails without touching it."""
         settings = self._settings
-        self._sockets = Sockets(settings, stack)
+        self._sockets, self._bell = Sockets(settings, stack), stack.enter_context(closing(Bell()))
         wait = self._notifier.supervised if settings.wait_for_source is None else settings.wait_for_source
         # A camera that was chosen in the page may be gone, and the page is where another is chosen.
         wait |= settings.preview.address is not None and "source" in self._live.changes
@@ -89,13 +91,20 @@ class Daemon:
 
             if source.feed.failure:  # before a browser opens on nothing
                 raise source.feed.failure
-            self.loop.preview = stack.enter_context(Preview(settings.preview, self._controller.answer))
+            self.loop.preview = stack.enter_context(Preview(settings.preview, self._answer_page))
+
+    def _answer_page(self, request: dict[str, Any]) -> Reply:
+        reply = self._controller.answer(request)
+        if self._controller.needs_ticks:
+            self._bell.ring()
+        return reply
 
     def _track(self) -> None:
         try:
             self._notifier.tell(STATUS="loading the tracker")
-            if (tracker := self._loader.load()) is None:
+            if (tracker := self._loader.load(self._note_compiling)) is None:
                 return
+            self.loop.waiting_for = "source"
             gc.freeze()  # a full collection would otherwise walk the compiler's objects between two frames
             gc.enable()
             if self.loop.source.feed.await_opening(lambda: self.loop.stopping):
@@ -104,6 +113,13 @@ class Daemon:
                 self.loop.run()
         except BaseException as error:
             self._failure = error
+        finally:
+            self._has_ended = True
+            self._bell.ring()
+
+    def _note_compiling(self) -> None:
+        self.loop.waiting_for = "compiler"
+        self._notifier.tell(STATUS="compiling for this processor")
 
     def _announce(self) -> None:
         sockets, name = self._sockets, self.loop.source.feed.name
@@ -115,19 +131,23 @@ class Daemon:
             log.info("metrics on %s", self._metrics.url)
         self._notifier.tell(READY="1", STATUS=f"reading {name}")
 
-    def _answer_requests(self, tracking: threading.Thread) -> None:
-        control, poller = self._sockets.control, zmq.Poller()
-        poller.register(control, zmq.POLLIN)
+    def _answer_requests(self) -> None:
+        sockets, loop, poller = self._sockets, self.loop, zmq.Poller()
+        for source in (sockets.control, sockets.comings_and_goings, self._bell.fileno()):
+            poller.register(source, zmq.POLLIN)
         if self._metrics:
             poller.register(self._metrics.fileno(), zmq.POLLIN)
-        while tracking.is_alive() and not (self._stop_requested() or self.loop.source.feed.failure):
-            for ready, _ in poller.poll(_POLL_MS if self.loop.tracker else _POLL_MS // 4):
-                if ready is control:
-                    try:
-                        request = control.recv_multipart(zmq.NOBLOCK)
-                    except zmq.Again:  # it had no envelope to answer to
-                        continue
-                    control.send(self._controller.answer_bytes(request))
+        loop.has_subscribers = sockets.count_connections() > 0
+        while not (self._has_ended or self._stop_requested() or loop.source.feed.failure):
+            wait_ms = _GUIDING_POLL_MS if self._controller.needs_ticks else None if loop.tracker else _STARTING_POLL_MS
+            for ready, _ in poller.poll(wait_ms):
+                if ready is sockets.control:
+                    with suppress(zmq.Again):  # it had no envelope to answer to
+                        ready.send(self._controller.answer_bytes(ready.recv_multipart(zmq.NOBLOCK)))
+                elif ready is sockets.comings_and_goings:
+                    loop.has_subscribers = sockets.count_connections() > 0
+                elif ready == self._bell.fileno():
+                    self._bell.silence()
                 elif self._metrics:
                     self._metrics.handle_request()
             self._controller.tick()

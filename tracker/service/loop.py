@@ -7,10 +7,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
-import numpy as np
 
 from tracker.capture.frames import Frame
 from tracker.config.live import TRACKER_KEYS
@@ -18,6 +17,7 @@ from tracker.config.settings import Settings
 from tracker.errors import FacewireError
 from tracker.results import Result, State
 from tracker.service.notify import Notifier
+from tracker.service.shrinking import bearable_shrink
 from tracker.service.source import Source
 from tracker.takes.recorder import Recorder, tunable_values
 from tracker.tuning import Tuning
@@ -29,14 +29,17 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+Awaited = Literal["tracker", "compiler", "source"]
+
 HEARTBEAT_S = 0.4
 HUNG_AFTER_S = 5.0
 NOT_RESPONDING = "the tracker does not respond; try again, or restart the daemon"
 _WAIT_S, _WAIT_WITH_AVATARS_S = 0.2, 0.045
+_SIZING_FRAMES = 8
 
 
 class TrackingLoop:
-    """One thread calls `run`. Others may read the attributes, set `settings`, and use `holding_tracker`."""
+    """One thread calls `run`. Others may read and set the attributes, and use `holding_tracker`."""
 
     def __init__(
         self, settings: Settings, source: Source, publish: Callable[[bytes], object], notifier: Notifier
@@ -48,7 +51,9 @@ class TrackingLoop:
         self.recorder: Recorder | None = None  # the present one, or the last
         self.observe_timings: Callable[..., None] | None = None  # takes seconds, by the name of a stage
         self.tracker: Tracker | None = None  # None while the kernels load
+        self.waiting_for: Awaited = "tracker"  # until the first message
         self.stopping = False
+        self.has_subscribers = True  # while it is False, no message is made for `publish`
         self.run_id = secrets.token_hex(8)
         self.last: Result | None = None
         self.tracked = self.losses = 0
@@ -60,6 +65,7 @@ class TrackingLoop:
         self._encode = msgspec.msgpack.Encoder().encode
         self._trouble: str | None = None
         self._tracked_feed, self._is_replaying = source.feed, False
+        self._first_number = self._next_number = 0  # frame numbers count on from one feed to the next
         self._turned_s = self._announced_s = time.monotonic()
 
     @property
@@ -96,26 +102,36 @@ class TrackingLoop:
         self.tracker, self._tracked_feed = tracker, self.source.feed
 
     def run(self) -> None:
-        source, preview, tracker = self.source, self.preview, self.tracker
+        source, tracker = self.source, self.tracker
         assert tracker
+        wait_s = _WAIT_S
         while not (self.stopping or source.feed.ended or source.feed.failure):
-            self._turned_s = time.monotonic()
+            self._turned_s, tracked = time.monotonic(), self.tracked
             self._notifier.feed_watchdog()
-            wait_s = _WAIT_WITH_AVATARS_S if self.senders else _WAIT_S
-            frame = source.next(wait_s, preview is not None and preview.wants_picture)
-            if self.settings is not self._in_force:
-                self._take_up(self.settings, tracker)
-            if source.feed.trouble != self._trouble:
-                self._report(source.feed.trouble)
-            if frame is not None:
-                self._track(tracker, frame)
-                continue
-            if source.paused or self._trouble:
-                self._announce(tracker, "paused" if source.paused else "no_source")
-            elif self.last and self.last.state in ("paused", "no_source") and not self._is_replaying:
-                self._announce(tracker, "no_source", repeat_only=True)  # resumed, and not open again yet
-            if self.senders is not None:
+            if frame := source.next(wait_s, self._track):
+                self._track(frame)
+            if self.tracked == tracked:
+                self._do_without_frame(tracker)
+            # Avatars need packets between the frames of a slow source, and while none come.
+            is_flowing = self.tracked > tracked and source.feed.interval_s < _WAIT_WITH_AVATARS_S
+            wait_s = _WAIT_S
+            if self.senders and not is_flowing:
                 self.senders.idle()
+                wait_s = _WAIT_WITH_AVATARS_S
+
+    def _do_without_frame(self, tracker: Tracker) -> None:
+        source = self.source
+        self._catch_up(tracker)
+        if source.paused or self._trouble:
+            self._announce(tracker, "paused" if source.paused else "no_source")
+        elif self.last and self.last.state in ("paused", "no_source") and not self._is_replaying:
+            self._announce(tracker, "no_source", repeat_only=True)  # resumed, and not open again yet
+
+    def _catch_up(self, tracker: Tracker) -> None:
+        if self.settings is not self._in_force:
+            self._take_up(self.settings, tracker)
+        if self.source.feed.trouble != self._trouble:
+            self._report(self.source.feed.trouble)
 
     def _take_up(self, settings: Settings, tracker: Tracker) -> None:
         with self._lock:
@@ -124,18 +140,25 @@ class TrackingLoop:
                     setattr(tracker, key, getattr(settings, key))
         self._in_force, self._tuning = settings, Tuning.of(settings)
 
-    def _track(self, tracker: Tracker, frame: Frame) -> None:
-        started, feed = time.perf_counter(), self.source.feed
+    def _track(self, frame: Frame) -> None:
+        """Runs in the loop's thread, or in the source's while that one sleeps."""
+        started, feed, tracker = time.perf_counter(), self.source.feed, self.tracker
+        assert tracker
+        if self.settings is not self._in_force or self._trouble:
+            self._catch_up(tracker)
         with self._lock:
             if feed is not self._tracked_feed:  # another picture, on another clock
-                self._tracked_feed = feed
+                self._tracked_feed, self._first_number = feed, self._next_number
                 tracker.forget()
             self._is_replaying = frame.recorded is not None
             if frame.recorded:
                 result = frame.recorded(self._tuning is not None, tracker.mirror)
             else:
                 result = tracker.process(frame.image, frame.time_s)
-        result.frame, result.time_ns = frame.number, feed.capture_time_ns
+        result.frame, result.time_ns = self._first_number + frame.number, feed.capture_time_ns
+        self._next_number = result.frame + 1
+        if not (result.faces and self.tracked % _SIZING_FRAMES) and not tracker.parts.own:  # which gets every pixel
+            feed.shrink = bearable_shrink(result.faces, tracker.max_faces, feed.shrink)
         if observe := self.observe_untuned:
             observe(result)
         untuned = None
@@ -145,7 +168,7 @@ class TrackingLoop:
         tracked = time.perf_counter()
         self.track_seconds = tracked - started
         self.tracked += 1
-        published_ns = self._emit(result, frame.image, untuned)
+        published_ns = self._emit(result, frame, untuned)
         if self.observe_timings:
             self.observe_timings(
                 decode=feed.decode_seconds,
@@ -162,21 +185,22 @@ class TrackingLoop:
             frame, size = (last.frame, last.size) if last else (0, (0, 0))
             self._emit(Result(frame, time.time_ns(), size, tracker.model_name, tracker.mirror, state), None)
 
-    def _emit(self, result: Result, image: np.ndarray | None, untuned: list[dict[str, Any]] | None = None) -> int:
+    def _emit(self, result: Result, frame: Frame | None, untuned: list[dict[str, Any]] | None = None) -> int:
         """Return the Unix time, in nanoseconds, at which the message was handed to ZeroMQ."""
-        result.run = self.run_id
-        self._publish(self._encode(message := result.to_message()))
+        result.run, message = self.run_id, None
+        if self.has_subscribers:
+            self._publish(self._encode(message := result.to_message()))
         published_ns = time.time_ns()
         if self.senders is not None:
             self.senders.send(result)
-        if self.preview:
+        if self.preview and self.preview.watchers:
             weights = untuned[0]["expression"] if untuned and result.primary else None
-            self.preview.show(result, image, self.track_seconds, weights)
-        if recorder := self.recorder:
-            recorder.add(message, untuned)
-        if self.last and self.last.faces and result.state != "paused":
-            self.losses += len({face.id for face in self.last.faces} - {face.id for face in result.faces})
-        self.last = result
+            self.preview.show(result, frame and frame.pixels, self.track_seconds, weights)
+        if (recorder := self.recorder) and recorder.is_running:
+            recorder.add(message or result.to_message(), untuned)
+        earlier, faces, self.last = self.last.faces if self.last else (), result.faces, result
+        if earlier and result.state != "paused" and not (len(earlier) == 1 and faces and faces[0].id == earlier[0].id):
+            self.losses += len({face.id for face in earlier} - {face.id for face in faces})
         return published_ns
 
     def _report(self, trouble: str | None) -> None:

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import zmq
+from zmq.utils.monitor import parse_monitor_message
 
 from tracker.config.settings import CurveSettings, Settings
 from tracker.errors import BadInput, FacewireError
@@ -33,12 +34,21 @@ class Sockets:
         self.stream = self._context.socket(zmq.PUB)
         self.stream.sndhwm, self.stream.maxmsgsize = QUEUED_MESSAGES, 4096
         self.stream.linger = 100  # milliseconds for a file's last frames to get out
+        self.comings_and_goings = self.stream.get_monitor_socket(zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED)
+        self._connections = 0
         self.stream_endpoint = self._bind(self.stream, parse_endpoint(settings.publish), "--publish", encrypt=True)
 
         self.control = self._context.socket(zmq.REP)
         self.control.maxmsgsize, self.control.rcvhwm, self.control.linger = MAX_REQUEST_BYTES, 2, 0
         wanted = parse_endpoint(settings.control) if settings.control else control_endpoint(self.stream_endpoint)
         self.control_endpoint = self._bind(self.control, wanted, "--control", encrypt=not is_local(wanted))
+
+    def count_connections(self) -> int:
+        """Return how many programs are connected to the stream. Call when `comings_and_goings` is readable."""
+        while self.comings_and_goings.poll(0):
+            event = parse_monitor_message(self.comings_and_goings.recv_multipart())["event"]
+            self._connections += 1 if event == zmq.EVENT_ACCEPTED else -1
+        return self._connections
 
     def warn_of_exposure(self) -> None:
         for endpoint in (self.stream_endpoint, self.control_endpoint):

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from tracker.capture.feed import Feed
+from tracker.capture.feed import Feed, Take
 from tracker.capture.frames import Frame
 from tracker.capture.sources import open_feed
 from tracker.capture.streams import stream_name
@@ -29,7 +29,7 @@ class _Closed(Feed):
         super().__init__(stream_name(source) if is_url(source) else f"camera {source}" if source.isdigit() else source)
         self.trouble = trouble
 
-    def next(self, timeout_s: float, colour: bool) -> None:
+    def next(self, timeout_s: float, take: Take | None = None) -> None:
         time.sleep(timeout_s)
 
     def close(self) -> None:
@@ -44,7 +44,6 @@ class Source:
         self._settings = self._wanted = settings
         self._paused, self._wait = settings.paused, wait
         self._earlier = Counts()  # of the feeds before this one
-        self._first_number = self._next_number = 0
         self._open_at_s: float | None = -math.inf  # None while a feed is open
 
     @property
@@ -75,8 +74,8 @@ class Source:
     def switch(self, settings: Settings) -> None:
         self._wanted = settings
 
-    def next(self, timeout_s: float, colour: bool) -> Frame | None:
-        """As `Feed.next`. Frame numbers count on from one feed to the next."""
+    def next(self, timeout_s: float, take: Take) -> Frame | None:
+        """As `Feed.next`."""
         if self._wanted is not self._settings:
             self._settings = self._wanted
             self._replace(_Closed(self._settings), open_at_s=-math.inf)
@@ -84,16 +83,12 @@ class Source:
             if self._open_at_s is not None and not self._paused and time.monotonic() >= self._open_at_s:
                 self._open(wait=True)
             self.feed.paused = self._paused
-            frame = self.feed.next(timeout_s, colour)
+            return self.feed.next(timeout_s, take)
         except FacewireError as error:
             if self._open_at_s is None and not (self._settings.loop or self._wait):
                 raise
             self._lose(error)
             return None
-        if frame is not None:
-            frame.number += self._first_number
-            self._next_number = frame.number + 1
-        return frame
 
     def close(self) -> None:
         self.feed.close()
@@ -108,4 +103,4 @@ class Source:
     def _replace(self, feed: Feed, open_at_s: float | None) -> None:
         self.feed.close()
         self.feed, self._earlier = feed, self.counts
-        self._first_number, self._open_at_s = self._next_number, open_at_s
+        self._open_at_s = open_at_s

@@ -15,9 +15,14 @@ const STATES = {
   paused: ["Paused", "", "Tracking is paused, and the camera is off."],
   no_source: ["No source", "bad", "Waiting for the camera or stream"],
   connecting: ["Connecting", "", ""],
-  starting: ["Starting", "", "The tracker is starting. Its first run takes longer, as it compiles for this computer."],
+  starting: ["Starting", "", ""],
   silent: ["Not responding", "bad", "Facewire sends nothing. This page goes on when it does; if not, restart it."],
   offline: ["Offline", "bad", "Facewire is not running. This page reconnects by itself."],
+};
+const AWAITED = {
+  tracker: "Loading the tracker",
+  compiler: "Compiling the tracker for this computer. This happens once, and takes up to half a minute.",
+  source: "Waiting for the first frame from the camera or stream",
 };
 const NOTHING = { result: { faces: [] } };
 
@@ -66,7 +71,8 @@ function showState() {
   const starting = link === "up" && status?.state === "starting";
   const state = streamed ?? (link === "down" ? "offline" : starting ? "starting" : stale ? "silent" : "connecting");
   const [label, tone, usualHint] = STATES[state];
-  const hint = state === "no_source" && status?.trouble ? sentence(status.trouble) : usualHint;
+  const cause = { no_source: status?.trouble && sentence(status.trouble), starting: AWAITED[status?.waiting_for] };
+  const hint = cause[state] || usualHint;
   write(element("state"), label, tone);
   write(element("hint"), hint);
   element("hint").hidden = !hint;
