@@ -73,6 +73,6 @@ def _decode_jpeg(data: np.ndarray, layout: str, shrink: int) -> Image | None:
         check_size(width, height, "a frame")
         rows, columns = -(-height // shrink), -(-width // shrink)
         pixels = simplejpeg.decode_jpeg(packet, layout, min_height=rows, min_width=columns, strict=strict)
-    except ValueError:
+    except ValueError, KeyError:  # the second for a header that names no picture
         return None
     return Image(pixels, width, height, 1.0, shrink)
