@@ -4,7 +4,7 @@ Arrays given to these operations are flat and contiguous. Under NUMBA_BOUNDSCHEC
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -14,10 +14,13 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from tracker.kernels.numba_private import do_boundscheck, get_or_insert_function
 
 WIDTH = 16
-SUBPIXELS = 256
+SUBPIXELS = 128  # its square fits an int16
+SPOT_SIZE = 3  # int32s that `store_spots` writes for each lane
 _LUMA_WEIGHTS = 29, 150, 77  # 256ths of blue, green and red
+_HALF = 3 * WIDTH // 2  # the bytes of eight BGR pixels
 
-_INT, _SHORT = ir.IntType(32), ir.IntType(16)
+_INT, _SHORT, _BYTE = ir.IntType(32), ir.IntType(16), ir.IntType(8)
+_BYTES, _SHORTS = ir.VectorType(_BYTE, WIDTH), ir.VectorType(_SHORT, WIDTH)
 _SHORT_PAIRS = ir.VectorType(_SHORT, 2 * WIDTH)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTS = ir.VectorType(_INT, WIDTH)
@@ -54,6 +57,10 @@ def _repeat(builder: Any, scalar: Any) -> Any:
     return builder.shuffle_vector(builder.insert_element(empty, scalar, _INT(0)), empty, ir.Constant(_INTS, None))
 
 
+def _shuffled(builder: Any, first: Any, second: Any, picks: Sequence[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT, len(picks)), list(picks)))
+
+
 def _call(builder: Any, name: str, result: Any, *arguments: Any, flags: tuple[str, ...] = ()) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     function = get_or_insert_function(builder.module, signature, f"llvm.{name}.v{WIDTH}f32")
@@ -64,8 +71,7 @@ def _pair_products(builder: Any, first: Any, second: Any) -> Any:
     """Multiply int16 pairs and add each pair, in the form that LLVM turns into one instruction."""
     wide = ir.VectorType(_INT, 2 * WIDTH)
     products = builder.mul(builder.sext(first, wide), builder.sext(second, wide))
-    halves = (ir.Constant(_INTS, list(range(start, 2 * WIDTH, 2))) for start in (0, 1))
-    return builder.add(*(builder.shuffle_vector(products, products, half) for half in halves))
+    return builder.add(*(_shuffled(builder, products, products, range(start, 2 * WIDTH, 2)) for start in (0, 1)))
 
 
 def _operation(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -82,6 +88,7 @@ def _operation(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], 
             lambda _, a, b: typed(a, b),
             lambda _, a, b, c: typed(a, b, c),
             lambda _, a, b, c, d: typed(a, b, c, d),
+            lambda _, a, b, c, d, e: typed(a, b, c, d, e),
         )
         return intrinsic(by_count[len(parameters) - 1])
 
@@ -110,7 +117,7 @@ def store(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
         # These change nothing, but they let LLVM narrow the lanes with one saturating instruction.
         whole = builder.select(builder.icmp_signed("<", whole, limit), whole, limit)
         whole = builder.select(builder.icmp_signed(">", whole, builder.not_(limit)), whole, builder.not_(limit))
-        vector = builder.trunc(whole, ir.VectorType(_SHORT, WIDTH))
+        vector = builder.trunc(whole, _SHORTS)
     builder.store(vector, _address(context, builder, kinds[0], values[0], values[1], vector.type, WIDTH), align=2)
     return context.get_dummy_value()
 
@@ -130,21 +137,36 @@ def prefetch(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 def store_luma(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     """store_luma(int16s, upper, lower, pixel): sixteen times the mean luma of sixteen pixels in two BGR rows."""
     target, *rows, pixel = values
-    colours, shorts = ir.VectorType(ir.IntType(8), 3 * WIDTH), ir.VectorType(_SHORT, 3 * WIDTH)
-    first = builder.mul(pixel, pixel.type(3))
-    upper, lower = (
-        builder.zext(builder.load(_address(context, builder, kind, row, first, colours, 3 * WIDTH), align=1), shorts)
-        for kind, row in zip(kinds[1:3], rows, strict=True)
-    )
-    # Averaging the bytes first halves the costly part, which is sorting them by colour.
-    one = ir.Constant(shorts, [1] * 3 * WIDTH)
-    mean = builder.trunc(builder.lshr(builder.add(builder.add(upper, lower), one), one), colours)
-    luma = _repeat(builder, _SHORT(0))
+    first, wide = builder.mul(pixel, pixel.type(3)), ir.VectorType(_BYTE, 2 * WIDTH)
+
+    def sixteen_bytes(kind: Any, row: Any, start: int) -> Any:
+        address = _address(context, builder, kind, row, builder.add(first, first.type(start)), _BYTES, WIDTH)
+        return builder.load(address, align=1)
+
+    def mean_of_rows(start: int) -> Any:
+        upper, lower = (
+            _shuffled(builder, *(sixteen_bytes(kind, row, start + half) for half in (0, _HALF)), range(2 * WIDTH))
+            for kind, row in zip(kinds[1:3], rows, strict=True)
+        )
+        one = ir.Constant(_SHORT_PAIRS, [1] * 2 * WIDTH)
+        sums = builder.add(builder.zext(upper, _SHORT_PAIRS), builder.zext(lower, _SHORT_PAIRS))
+        return builder.trunc(builder.lshr(builder.add(sums, one), one), wide)
+
+    # The costly part is sorting bytes by colour, which is quick only within sixteen. So the rows are averaged first,
+    # and each half of the pixels is sorted on its own, from its first sixteen bytes and its last.
+    early, late, luma = mean_of_rows(0), mean_of_rows(_HALF - WIDTH), _repeat(builder, _SHORT(0))
     for colour, weight in enumerate(_LUMA_WEIGHTS):
-        plane = builder.shuffle_vector(mean, mean, ir.Constant(_INTS, list(range(colour, 3 * WIDTH, 3))))
-        luma = builder.add(luma, builder.mul(builder.zext(plane, luma.type), _repeat(builder, _SHORT(weight))))
+        picks = [
+            half * WIDTH + (at if at < WIDTH else at - _HALF + 3 * WIDTH)
+            for half in (0, 1)
+            for at in range(colour, _HALF, 3)
+            for _ in range(2)
+        ]
+        doubled = builder.bitcast(_shuffled(builder, early, late, picks), _SHORTS)
+        plane = builder.and_(doubled, _repeat(builder, _SHORT(255)))
+        luma = builder.add(luma, builder.mul(plane, _repeat(builder, _SHORT(weight))))
     luma = builder.lshr(luma, _repeat(builder, _SHORT(4)))
-    builder.store(luma, _address(context, builder, kinds[0], target, pixel, luma.type, WIDTH), align=2)
+    builder.store(luma, _address(context, builder, kinds[0], target, pixel, _SHORTS, WIDTH), align=2)
     return context.get_dummy_value()
 
 
@@ -157,7 +179,7 @@ def sums_from(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 @_operation(_PAIRS, None, types.intp)
 def load_pairs(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     """load_pairs(int8s, index): two weights for each lane."""
-    narrow = ir.VectorType(ir.IntType(8), 2 * WIDTH)
+    narrow = ir.VectorType(_BYTE, 2 * WIDTH)
     stored = builder.load(_address(context, builder, kinds[0], values[0], values[1], narrow, 2 * WIDTH), align=1)
     return builder.sext(stored, _SHORT_PAIRS)
 
@@ -209,40 +231,43 @@ def count_from(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return builder.fadd(_repeat(builder, values[0]), ir.Constant(_FLOATS, [float(lane) for lane in range(WIDTH)]))
 
 
-@_operation(_LANES, _LANES)
-def whole_part(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    return builder.sitofp(builder.fptosi(values[0], _INTS), _FLOATS)
+@_operation(types.none, None, types.intp, _LANES, _LANES, types.int32)
+def store_spots(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """store_spots(int32s, index, x, y, pitch): what `blend_neighbours` needs to interpolate at (x, y) / SUBPIXELS.
+
+    That is sixteen places, then sixteen pairs of weights for their own row, and sixteen for the row below.
+    """
+    spots, index, *floats, pitch = values
+    unit, (x, y) = _repeat(builder, _INT(SUBPIXELS)), (builder.fptosi(each, _INTS) for each in floats)
+    places = builder.add(builder.mul(builder.udiv(y, unit), _repeat(builder, pitch)), builder.udiv(x, unit))
+    right = builder.urem(x, unit)
+    across = builder.or_(builder.sub(unit, right), builder.shl(right, _repeat(builder, _INT(16))))
+    lower = builder.mul(across, builder.urem(y, unit))
+    for part, vector in enumerate((places, builder.sub(builder.mul(across, unit), lower), lower)):
+        at = builder.add(index, index.type(part * WIDTH))
+        builder.store(vector, _address(context, builder, kinds[0], spots, at, _INTS, WIDTH), align=2)
+    return context.get_dummy_value()
 
 
 @_operation(_LANES, None, None, types.intp, types.intp)
 def blend_neighbours(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    """blend_neighbours(int16s, spots, index, offset): weighted sums of sixteen scattered pairs of elements.
+    """blend_neighbours(int16s, spots, index, pitch): SUBPIXELS² times the values at sixteen scattered places."""
+    array, spots, index, pitch = values
 
-    From `index` on, the int32 `spots` hold sixteen places, to which `offset` is added, then sixteen pairs of weights.
-    """
-    array, spots, index, offset = values
-    # One 32-bit load brings both neighbours. Gather instructions are slower than this on most processors.
-    pairs = ir.Constant(_INTS, ir.Undefined)
-    for lane in range(WIDTH):
-        place = builder.load(_address(context, builder, kinds[1], spots, builder.add(index, index.type(lane)), _INT, 1))
-        place = builder.add(builder.zext(place, offset.type), offset)
-        pair = builder.load(_address(context, builder, kinds[0], array, place, _INT, 2), align=2)
-        pairs = builder.insert_element(pairs, pair, _INT(lane))
-    after = builder.add(index, index.type(WIDTH))
-    weights = builder.load(_address(context, builder, kinds[1], spots, after, _SHORT_PAIRS, WIDTH), align=2)
-    return builder.sitofp(_pair_products(builder, builder.bitcast(pairs, _SHORT_PAIRS), weights), _FLOATS)
+    def from_spots(offset: int, pointee: Any, count: int) -> Any:
+        at = builder.add(index, index.type(offset))
+        return builder.load(_address(context, builder, kinds[1], spots, at, pointee, count), align=2)
 
-
-@_operation(types.none, None, types.intp, _LANES, _LANES)
-def store_spots(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    """store_spots(spots, index, row_starts, x): what `blend_neighbours` needs to interpolate at x / SUBPIXELS."""
-    spots, index, row_starts, x = values
-    fine, unit = builder.fptosi(x, _INTS), _repeat(builder, _INT(SUBPIXELS))
-    places, right = builder.add(builder.fptosi(row_starts, _INTS), builder.udiv(fine, unit)), builder.urem(fine, unit)
-    weights = builder.or_(builder.sub(unit, right), builder.shl(right, _repeat(builder, _INT(16))))
-    for vector, at in ((places, index), (weights, builder.add(index, index.type(WIDTH)))):
-        builder.store(vector, _address(context, builder, kinds[0], spots, at, _INTS, WIDTH), align=2)
-    return context.get_dummy_value()
+    places, rows = [builder.zext(from_spots(lane, _INT, 1), pitch.type) for lane in range(WIDTH)], []
+    for row, offset in enumerate((pitch.type(0), pitch)):
+        # One 32-bit load brings two neighbours. Gather instructions are slower than this on most processors.
+        pairs = ir.Constant(_INTS, ir.Undefined)
+        for lane, place in enumerate(places):
+            address = _address(context, builder, kinds[0], array, builder.add(place, offset), _INT, 2)
+            pairs = builder.insert_element(pairs, builder.load(address, align=2), _INT(lane))
+        weights = from_spots((1 + row) * WIDTH, _SHORT_PAIRS, WIDTH)
+        rows.append(_pair_products(builder, builder.bitcast(pairs, _SHORT_PAIRS), weights))
+    return builder.sitofp(builder.add(*rows), _FLOATS)
 
 
 def _define_arithmetic(function: Callable[..., Any], instruction: str) -> None:

@@ -30,7 +30,7 @@ ONE = 512  # inputs, outputs and all between are int16 multiples of 1 / ONE
 _SIDE, _STRIDE, _INPUTS, _OUTPUTS, _WEIGHTS, _AFFINE, _RELU, _LAST = range(8)
 _DENSE = 0  # in place of a side
 _PIXELS_AT_ONCE = 4  # eight of AVX2's sixteen registers
-_WIDE = 64  # outputs of a dense layer, from which it pays to skip the inputs that are zero
+_WIDE = 4 * WIDTH  # outputs that a dense layer makes at once; for so many it pays to skip the inputs that are zero
 _LARGEST = 2**15 - 1
 
 
@@ -38,7 +38,7 @@ class Networks(NamedTuple):
     """Several networks in three arrays, which are cheap to hand to a kernel. A network is its first layer's row."""
 
     layers: np.ndarray  # (layers, 8) int64
-    weights: np.ndarray  # int8, for each block of 16 outputs: (inputs / 2, 16, 2)
+    weights: np.ndarray  # int8, for each block of 16 or _WIDE outputs: (inputs / 2, outputs, 2)
     affine: np.ndarray  # float32, for each block: 16 scales, 16 biases
 
 
@@ -77,7 +77,9 @@ class NetworkPacker:
             outputs = padded(weights.shape[-1])
             offsets = len(self._weights), len(self._affine) // 4
             self._layers.append((side, stride, channels, outputs, *offsets, bool(layer["relu"]), layer is layers[-1]))
-            self._weights += _in_blocks(weights, 2)
+            rows = weights.reshape(-1, weights.shape[-1])
+            wide = 0 if convolves else outputs - outputs % _WIDE
+            self._weights += _in_blocks(rows[:, :wide], 2, _WIDE) + _in_blocks(rows[:, wide:], 2)
             scale, bias = (array_of(layer, key, np.float32, weights.shape[-1:]) for key in ("scale", "bias"))
             self._affine += _in_blocks(np.stack([scale, bias * ONE]), 1)
             self.scratch_size = max(self.scratch_size, 3 * height * width * outputs, 3 * channels // 2)
@@ -91,10 +93,10 @@ class NetworkPacker:
         return Networks(np.array(self._layers, np.int64), weights.copy(), affine.copy())
 
 
-def _in_blocks(array: np.ndarray, rows_together: int) -> bytes:
-    rows = array.reshape(-1, array.shape[-1])
-    rows = np.pad(rows, ((0, 0), (0, padded(rows.shape[1]) - rows.shape[1])))
-    return rows.reshape(len(rows) // rows_together, rows_together, -1, WIDTH).transpose(2, 0, 3, 1).tobytes()
+def _in_blocks(rows: np.ndarray, rows_together: int, width: int = WIDTH) -> bytes:
+    blocks = -(-rows.shape[1] // width)
+    rows = np.pad(rows, ((0, 0), (0, blocks * width - rows.shape[1])))
+    return rows.reshape(len(rows) // rows_together, rows_together, blocks, width).transpose(2, 0, 3, 1).tobytes()
 
 
 @hot_kernel
@@ -108,61 +110,14 @@ def run(
     scratch: np.ndarray,
 ) -> None:
     """Run one network on `source`, a picture of `height` × `width` or a vector, and write into `target`."""
-    layers, weights, affine = networks
     third = len(scratch) // 3
-    live = scratch[2 * third :].view(np.uint16)
     while True:
-        layer = layers[network]
-        start = third * (network & 1)
+        layer, start = networks.layers[network], third * (network & 1)
         output = target if layer[_LAST] else scratch[start : start + third]
-        side, stride, inputs, outputs = layer[_SIDE], layer[_STRIDE], layer[_INPUTS], layer[_OUTPUTS]
-        floor = splat(0.0 if layer[_RELU] else -_LARGEST)
-        if side == _DENSE:
-            is_wide = outputs >= _WIDE
-            count = _list_live_pairs(source, inputs, live) if is_wide else 0
-            for block in range(0, outputs, WIDTH):
-                a = b = sums_from(0)
-                at = layer[_WEIGHTS] + block * inputs
-                for entry in range(0, count, 2):
-                    first, second = np.intp(live[np.uintp(entry)]), np.intp(live[np.uintp(entry + 1)])
-                    a = add_products(a, load_pairs(weights, at + first * WIDTH), source, first)
-                    b = add_products(b, load_pairs(weights, at + second * WIDTH), source, second)
-                for index in range(0, 0 if is_wide else inputs, 4):
-                    a = add_products(a, load_pairs(weights, at + index * WIDTH), source, index)
-                    b = add_products(b, load_pairs(weights, at + (index + 2) * WIDTH), source, index + 2)
-                scale = load(affine, layer[_AFFINE] + 2 * block)
-                bias = load(affine, layer[_AFFINE] + 2 * block + WIDTH)
-                store(output, block, _activate(a, scale, multiply_add(to_lanes(b), scale, bias), floor))
+        if layer[_SIDE] == _DENSE:
+            _apply_dense(networks, layer, source, output, scratch[2 * third :].view(np.uint16))
         else:
-            pitch, run_length = width * inputs, side * inputs
-            height, width = (height - side) // stride + 1, (width - side) // stride + 1
-            last = height * width - 1
-            corner = (0, 0, 0)
-            for pixel in range(0, last + 1, _PIXELS_AT_ONCE):
-                # Past the end, the last pixel is computed again.
-                step = (last, width, stride * inputs, stride * pitch)
-                p0 = corner
-                p1 = _next_corner(p0, step)
-                p2 = _next_corner(p1, step)
-                p3 = _next_corner(p2, step)
-                corner = _next_corner(p3, step)
-                at = layer[_WEIGHTS]
-                for block in range(0, outputs, WIDTH):
-                    a = b = c = d = sums_from(0)
-                    for row in range(side):
-                        for index in range(row * pitch, row * pitch + run_length, 2):
-                            pairs = load_pairs(weights, at)
-                            at += 2 * WIDTH
-                            a = add_products(a, pairs, source, p0[2] + index)
-                            b = add_products(b, pairs, source, p1[2] + index)
-                            c = add_products(c, pairs, source, p2[2] + index)
-                            d = add_products(d, pairs, source, p3[2] + index)
-                    scale = load(affine, layer[_AFFINE] + 2 * block)
-                    bias = load(affine, layer[_AFFINE] + 2 * block + WIDTH)
-                    store(output, pixel * outputs + block, _activate(a, scale, bias, floor))
-                    store(output, p1[0] * outputs + block, _activate(b, scale, bias, floor))
-                    store(output, p2[0] * outputs + block, _activate(c, scale, bias, floor))
-                    store(output, p3[0] * outputs + block, _activate(d, scale, bias, floor))
+            height, width = _convolve(networks, layer, source, height, width, output)
         if layer[_LAST]:
             return
         source = output
@@ -170,16 +125,82 @@ def run(
 
 
 @kernel_part
+def _apply_dense(
+    networks: Networks, layer: np.ndarray, source: np.ndarray, output: np.ndarray, live: np.ndarray
+) -> None:
+    weights, inputs, outputs = networks.weights, layer[_INPUTS], layer[_OUTPUTS]
+    affine, floor = networks.affine[layer[_AFFINE] :], splat(0.0 if layer[_RELU] else -_LARGEST)
+    count = _list_live_pairs(source, inputs, live) if outputs >= _WIDE else 0
+    for block in range(0, outputs - _WIDE + 1, _WIDE):
+        a = b = c = d = sums_from(0)
+        first = layer[_WEIGHTS] + block * inputs
+        for entry in range(count):
+            index = np.intp(live[np.uintp(entry)])
+            at = first + index * _WIDE
+            a = add_products(a, load_pairs(weights, at), source, index)
+            b = add_products(b, load_pairs(weights, at + 2 * WIDTH), source, index)
+            c = add_products(c, load_pairs(weights, at + 4 * WIDTH), source, index)
+            d = add_products(d, load_pairs(weights, at + 6 * WIDTH), source, index)
+        store(output, block, _activate(a, affine, block, floor))
+        store(output, block + WIDTH, _activate(b, affine, block + WIDTH, floor))
+        store(output, block + 2 * WIDTH, _activate(c, affine, block + 2 * WIDTH, floor))
+        store(output, block + 3 * WIDTH, _activate(d, affine, block + 3 * WIDTH, floor))
+    for block in range(outputs - outputs % _WIDE, outputs, WIDTH):
+        a, at = sums_from(0), layer[_WEIGHTS] + block * inputs
+        for index in range(0, inputs, 4):
+            a = add_products(a, load_pairs(weights, at + index * WIDTH), source, index)
+            a = add_products(a, load_pairs(weights, at + (index + 2) * WIDTH), source, index + 2)
+        store(output, block, _activate(a, affine, block, floor))
+
+
+@kernel_part
+def _convolve(
+    networks: Networks, layer: np.ndarray, source: np.ndarray, height: int, width: int, output: np.ndarray
+) -> tuple[int, int]:
+    """Return the height and the width of the `output`."""
+    weights, side, stride, inputs, outputs = (
+        networks.weights,
+        layer[_SIDE],
+        layer[_STRIDE],
+        layer[_INPUTS],
+        layer[_OUTPUTS],
+    )
+    affine, floor = networks.affine[layer[_AFFINE] :], splat(0.0 if layer[_RELU] else -_LARGEST)
+    pitch, run_length = width * inputs, side * inputs
+    height, width = (height - side) // stride + 1, (width - side) // stride + 1
+    corner, step = (0, 0, 0), (height * width - 1, width, stride * inputs, stride * pitch)
+    for pixel in range(0, height * width, _PIXELS_AT_ONCE):
+        # Past the end, the last pixel is computed again.
+        p0 = corner
+        p1 = _next_corner(p0, step)
+        p2 = _next_corner(p1, step)
+        p3 = _next_corner(p2, step)
+        corner, at = _next_corner(p3, step), layer[_WEIGHTS]
+        for block in range(0, outputs, WIDTH):
+            a = b = c = d = sums_from(0)
+            for row in range(side):
+                for index in range(row * pitch, row * pitch + run_length, 2):
+                    pairs = load_pairs(weights, at)
+                    at += 2 * WIDTH
+                    a = add_products(a, pairs, source, p0[2] + index)
+                    b = add_products(b, pairs, source, p1[2] + index)
+                    c = add_products(c, pairs, source, p2[2] + index)
+                    d = add_products(d, pairs, source, p3[2] + index)
+            store(output, pixel * outputs + block, _activate(a, affine, block, floor))
+            store(output, p1[0] * outputs + block, _activate(b, affine, block, floor))
+            store(output, p2[0] * outputs + block, _activate(c, affine, block, floor))
+            store(output, p3[0] * outputs + block, _activate(d, affine, block, floor))
+    return height, width
+
+
+@kernel_part
 def _list_live_pairs(source: np.ndarray, inputs: int, live: np.ndarray) -> int:
-    """Write where the pairs start that are not both zero, and return their number, made even with one that is."""
-    count, idle = 0, 0
-    for index in range(0, inputs, 2):
-        is_live = (source[np.uintp(index)] | source[np.uintp(index + 1)]) != 0
-        live[np.uintp(count)], idle = index, idle if is_live else index
-        count += is_live
-    if count % 2:
-        live[count] = idle
-    return count + count % 2
+    """Write where the pairs start that are not both zero, and return their number."""
+    count, pairs = 0, source[:inputs].view(np.int32)
+    for pair in range(len(pairs)):
+        live[np.uintp(count)] = 2 * pair
+        count += pairs[pair] != 0
+    return count
 
 
 @kernel_part
@@ -195,5 +216,6 @@ def _next_corner(corner: tuple[int, int, int], step: tuple[int, int, int, int]) 
 
 
 @kernel_part
-def _activate(sums: Any, scale: Any, bias: Any, floor: Any) -> Any:
-    return at_most(at_least(multiply_add(to_lanes(sums), scale, bias), floor), splat(_LARGEST))
+def _activate(sums: Any, affine: np.ndarray, block: int, floor: Any) -> Any:
+    values = multiply_add(to_lanes(sums), load(affine, 2 * block), load(affine, 2 * block + WIDTH))
+    return at_most(at_least(values, floor), splat(_LARGEST))

@@ -10,13 +10,13 @@ import numpy as np
 
 from tracker.kernels.compiled import hot_kernel, kernel_part
 from tracker.kernels.lanes import (
+    SPOT_SIZE,
     SUBPIXELS,
     WIDTH,
     at_least,
     at_most,
     blend_neighbours,
     count_from,
-    load,
     multiply_add,
     prefetch,
     splat,
@@ -24,7 +24,6 @@ from tracker.kernels.lanes import (
     store,
     store_luma,
     store_spots,
-    whole_part,
 )
 
 GREY_UNIT = 160  # grey levels that a sample of 1 stands for
@@ -35,7 +34,6 @@ QUICK_TAPS, FINE_TAPS = 2, 4  # rows averaged for each sample of a large face
 _MOST_TAPS = 4  # each way: 16 eleven-bit values fit an int16
 _CHEAP_BYTES = 200_000  # more taps than asked for are taken while they read no more than this
 _FARTHEST = 1e6
-_EXACT_IN_FLOAT32 = 2**24
 _CACHE_LINE, _ROWS_AHEAD = 64, 2
 _RUN = 32  # rows of a multiple of this leave vector loops no slow remainder
 
@@ -81,11 +79,11 @@ def resample(
     left = min(left, frame_width - pitch)
     sums_at = (rows + 1) * pitch + _RUN
     spots_at = sums_at + 2 * _whole_runs(pitch)
-    if spots_at + 4 * width > len(plane) or sums_at > _EXACT_IN_FLOAT32:
+    if spots_at + 2 * SPOT_SIZE * width > len(plane):
         return False
     taps_down = min(band, _MOST_TAPS, max(taps, _CHEAP_BYTES // (rows * pitch * channels)))
     gap_down, span = band // taps_down, min(max(0, int(1.1 * size - 0.5)), pitch - 1)
-    sums, spots = plane[sums_at:], plane[spots_at : spots_at + 4 * width].view(np.int32)
+    sums, spots = plane[sums_at:], plane[spots_at : spots_at + 2 * SPOT_SIZE * width].view(np.int32)
     second, third, fourth = sums[(span + 1) // 3 :], sums[span - (span + 1) // 3 :], sums[span:]
     pairs, ahead = (taps_down + 1) // 2, _ROWS_AHEAD * band * frame_width * channels
     for row in range(rows):
@@ -114,27 +112,20 @@ def resample(
 
     corner = centre - step * complex(width - 1, height - 1) / 2
     corner -= complex(left + span / 2, first_band * band + (taps_down - 1) * gap_down / 2)
-    zero, last_x, last_y = splat(0.0), splat((pitch - span - 1) * SUBPIXELS), splat(rows - 1)
-    right_x, right_y = splat(step.real * SUBPIXELS), splat(step.imag / band)
-    scale = splat(gain / (16 * pairs * _MOST_TAPS * SUBPIXELS * GREY_UNIT))
+    # Not zero, against which LLVM would compare in two instructions.
+    first, last_x, last_y = splat(0.5), splat((pitch - span - 1) * SUBPIXELS), splat((rows - 1) * SUBPIXELS)
+    along_x, along_y = step * SUBPIXELS, step * (SUBPIXELS / band)
+    next_x, next_y = splat(WIDTH * along_x.real), splat(WIDTH * along_y.imag)
+    row_x = multiply_add(count_from(0), splat(along_x.real), splat(corner.real * SUBPIXELS + 0.5))
+    row_y = multiply_add(count_from(0), splat(along_y.imag), splat(corner.imag * SUBPIXELS / band + 0.5))
+    scale = splat(gain / (16 * pairs * _MOST_TAPS * SUBPIXELS**2 * GREY_UNIT))
     for row in range(height):
-        start_x = splat((corner.real - row * step.imag) * SUBPIXELS)
-        start_y = splat((corner.imag + row * step.real) / band)
+        xs, ys = row_x - splat(row * along_x.imag), row_y + splat(row * along_y.real)
+        for at in range(0, SPOT_SIZE * width, SPOT_SIZE * WIDTH):
+            store_spots(spots, at, at_most(at_least(xs, first), last_x), at_most(at_least(ys, first), last_y), pitch)
+            xs, ys = xs + next_x, ys + next_y
         for column in range(0, width, WIDTH):
-            xs = at_most(at_least(multiply_add(count_from(column), right_x, start_x), zero), last_x)
-            ys = at_most(at_least(multiply_add(count_from(column), right_y, start_y), zero), last_y)
-            store_spots(spots, 2 * column, whole_part(ys) * splat(pitch), xs)
-            store(picture, row * width + column, ys - whole_part(ys))
-        for column in range(0, width, WIDTH):
-            upper, lower = (
-                blend_neighbours(plane, spots, 2 * column, 0),
-                blend_neighbours(plane, spots, 2 * column, pitch),
-            )
-            store(
-                picture,
-                row * width + column,
-                multiply_add(lower - upper, load(picture, row * width + column), upper) * scale,
-            )
+            store(picture, row * width + column, blend_neighbours(plane, spots, SPOT_SIZE * column, pitch) * scale)
     return True
 
 

@@ -85,7 +85,7 @@ def fit(
     """
     networks, mean_shape = cascade.networks, cascade.mean_shape
     canvas, window = workspace[: 2 * _CANVAS_SIZE], workspace[2 * _CANVAS_SIZE :].view(np.int16)
-    soft, rest = canvas[_CANVAS_SIZE:], window[2 * _CANVAS_SIZE :]
+    soft, rest = canvas[_CANVAS_SIZE if cascade.sharpening else 0 :], window[2 * _CANVAS_SIZE :]
     features, hidden = rest[: cascade.feature_size], rest[cascade.feature_size :]
     scratch = hidden[cascade.feature_size :]
     count, stage, canvases, confidence = len(shape), 0, 0, 0.0
@@ -96,7 +96,8 @@ def fit(
         if not is_drawn:
             if not resample(frame, centre, step, taps, gain, plane, soft, CANVAS_SIDE, CANVAS_SIDE):
                 return 0.0, centre, step
-            _sharpen(soft, cascade.sharpening, canvas)
+            if cascade.sharpening:
+                _sharpen(soft, cascade.sharpening, canvas)
             _halve(canvas)
             is_drawn, canvases = True, canvases + 1
         if stage == 0:
