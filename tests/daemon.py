@@ -23,13 +23,24 @@ PATIENCE_S = 120  # covers a cold compile on a loaded machine
 Map = dict[str, Any]
 Changes = Mapping[str, object] | None  # to the environment
 
-# A process that can be interrupted alone, and the signal that asks it to end. Windows sends Ctrl-C to no single group.
-if sys.platform == "win32":
-    OWN_GROUP: Map = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-    INTERRUPT = TERMINATE = signal.CTRL_BREAK_EVENT
-else:
-    OWN_GROUP: Map = {"process_group": 0}
-    INTERRUPT, TERMINATE = signal.SIGINT, signal.SIGTERM
+# For a process that is to be interrupted alone. Windows sends Ctrl-C to all that share a console.
+OWN_GROUP: Map = {"creationflags": subprocess.CREATE_NO_WINDOW} if sys.platform == "win32" else {"process_group": 0}
+_PRESS_CTRL_C = """
+import ctypes, sys
+system = ctypes.windll.kernel32
+system.FreeConsole()
+assert system.AttachConsole(int(sys.argv[1]))
+system.SetConsoleCtrlHandler(None, True)
+assert system.GenerateConsoleCtrlEvent(0, 0)
+"""
+
+
+def ask_to_end(process: subprocess.Popen, number: int) -> None:
+    """Send a signal to a process in its `OWN_GROUP`. On Windows, press Ctrl-C instead."""
+    if sys.platform == "win32":
+        subprocess.run([sys.executable, "-Sc", _PRESS_CTRL_C, str(process.pid)], capture_output=True, check=True)
+    else:
+        process.send_signal(number)
 
 
 def free_port(kind: int = socket.SOCK_STREAM) -> int:
@@ -154,7 +165,7 @@ class Daemon:
         while self._subscriber.poll(0):
             self._subscriber.recv()
 
-    def stop(self, number: int = TERMINATE) -> int:
+    def stop(self, number: int = signal.SIGTERM) -> int:
         """Return the exit status."""
-        self.process.send_signal(number)
+        ask_to_end(self.process, number)
         return self.process.wait(PATIENCE_S)

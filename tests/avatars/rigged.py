@@ -18,7 +18,7 @@ def _main():
 
     from tests.service.fake_camera import FakeCamera
     from tracker import cli
-    from tracker.capture import v4l2
+    from tracker.capture import devices, v4l2
     from tracker.model.file import shipped_path
     from tracker.service import guide
 
@@ -41,6 +41,7 @@ def _main():
             raise FileNotFoundError
         return v4l2.Camera(names[device.name], modes)
 
+    devices.SYSTEM = "linux"
     cv2.VideoCapture, v4l2.describe = open_camera, describe
     v4l2.list_devices = lambda: [Path("/dev/video0"), Path("/dev/video2")]
     v4l2.stable_paths = lambda device: []

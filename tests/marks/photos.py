@@ -1,6 +1,7 @@
 """Pictures whose true marks are known."""
 
 import re
+import signal
 import subprocess
 from contextlib import contextmanager
 from functools import cache
@@ -10,7 +11,7 @@ import numpy as np
 
 from facewire_train.annotations import write_points
 from facewire_train.demo import demo_act, render
-from tests.daemon import FACEWIRE, INTERRUPT, OWN_GROUP, PATIENCE_S, environment
+from tests.daemon import FACEWIRE, OWN_GROUP, PATIENCE_S, ask_to_end, environment
 
 MOMENTS_S = (0.0, 1.9, 3.6, 5.0, 5.6, 7.0, 8.9, 9.6)  # rest, turns, nods, speech, a smile, raised brows
 
@@ -60,7 +61,7 @@ def serving(arguments):
     with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, text=True, **OWN_GROUP) as process:
         try:
             yield re.search(r"http://\S+", process.stdout.readline())[0]
-            process.send_signal(INTERRUPT)
+            ask_to_end(process, signal.SIGINT)
             assert process.wait(PATIENCE_S) == 0
         finally:
             process.kill()

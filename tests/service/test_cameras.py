@@ -29,6 +29,8 @@ from tracker.errors import BadInput
 @pytest.fixture
 def devices(tmp_path, monkeypatch):
     """A /dev that holds video0 and its stable link."""
+    if sys.platform != "linux":
+        pytest.skip("only Linux has V4L2 devices")
     monkeypatch.setattr(v4l2, "DEVICES", tmp_path)
     (tmp_path / "v4l/by-id").mkdir(parents=True)
     (tmp_path / "video0").touch()
@@ -37,7 +39,9 @@ def devices(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def camera(frames, devices, monkeypatch, caplog):
+def camera(frames, request, monkeypatch, caplog):
+    if sys.platform == "linux":
+        request.getfixturevalue("devices")  # in place of this computer's own
     fake = FakeCamera(frames[0])
     monkeypatch.setattr(cv2, "VideoCapture", fake)
     caplog.set_level(logging.INFO)
@@ -61,7 +65,7 @@ def next_trouble(feed, words):
     ("rates", "chosen"),
     [({"YUYV": 5, "MJPG": 30}, "MJPG"), ({"YUYV": 30}, "YUYV"), ({"MJPG": 30, "YUYV": 30}, "YUYV")],
 )
-def test_picks_a_format_that_gives_thirty_frames_a_second(camera, caplog, rates, chosen):
+def test_picks_a_format_that_gives_thirty_frames_a_second(camera, devices, caplog, rates, chosen):
     camera.rates = rates
     Camera(0, CameraSettings(size="320x240")).connect()
     assert camera.handle.format == chosen
@@ -73,7 +77,7 @@ def test_picks_a_format_that_gives_thirty_frames_a_second(camera, caplog, rates,
 @pytest.mark.parametrize(
     ("settings", "granted"), [({"size": "320x240"}, "MJPG 320x240 at 15"), ({"format": "yuyv"}, "YUYV 320x240 at 5")]
 )
-def test_warns_when_the_mode_falls_short(camera, caplog, settings, granted):
+def test_warns_when_the_mode_falls_short(camera, devices, caplog, settings, granted):
     camera.rates = {"YUYV": 5, "MJPG": 15}
     Camera(0, CameraSettings(**settings)).connect()
     assert caplog.records[0].levelno == logging.WARNING
@@ -81,7 +85,7 @@ def test_warns_when_the_mode_falls_short(camera, caplog, settings, granted):
 
 
 @pytest.mark.parametrize(("code", "flat_rows"), [("MJPG", False), ("YUYV", False), ("YUYV", True)])
-def test_takes_only_the_luma_until_colour_is_wanted(camera, code, flat_rows):
+def test_takes_only_the_luma_until_colour_is_wanted(camera, devices, code, flat_rows):
     camera.rates, camera.flat_rows = {code: 30}, flat_rows
     with watch() as feed:
         frame = next_frame(feed)
@@ -187,7 +191,7 @@ def test_pausing_releases_the_camera(camera):
         next_frame(feed)
 
 
-def test_an_absent_camera_is_fatal_unless_waited_for(camera):
+def test_an_absent_camera_is_fatal_unless_waited_for(camera, devices):
     camera.fault = "unplugged"
     with watch(source=7) as feed:
         assert "'facewire run demo'" in str(wait_for(lambda: feed.failure))
@@ -241,7 +245,7 @@ def test_cameras_lists_devices_stable_paths_and_modes(devices, monkeypatch):
     ]
 
 
-def test_raw_video_is_not_taken_at_the_cost_of_size(camera):
+def test_raw_video_is_not_taken_at_the_cost_of_size(camera, devices):
     camera.sizes = {"YUYV": (160, 120)}
     Camera(0, CameraSettings(size="320x240")).connect()
     assert camera.handle.format == "MJPG"

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.daemon import INTERRUPT, ROOT, Daemon, facewire, free_port, state_in, wait_for
+from tests.daemon import ROOT, Daemon, facewire, free_port, state_in, wait_for
 from tests.service.conftest import error_line, json_lines
 from tracker import subscribe
 from tracker.scheme import EXPRESSION_NAMES
@@ -136,7 +137,7 @@ def test_subscribe_ends_after_a_stream_and_raises_without_one(clip):
         daemon.receive()
         results = subscribe(daemon.endpoint, timeout_s=1.5)
         next(results)
-        assert daemon.stop(INTERRUPT) == 0
+        assert daemon.stop(signal.SIGINT) == 0
         assert len(list(results)) <= 1
     with pytest.raises(TimeoutError, match="facewire run"):
         next(subscribe(daemon.endpoint, timeout_s=0.05))

@@ -52,6 +52,8 @@ class Manager:
 
 @pytest.fixture
 def manager():
+    if sys.platform != "linux":
+        pytest.skip("only Linux has systemd")
     playing = Manager(f"@facewire-test-{free_port()}")
     with playing.socket:
         yield playing

@@ -5,6 +5,7 @@ The compiler leaves over 200 MB behind it, which a service would carry until its
 
 import logging
 import subprocess
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -47,7 +48,7 @@ class TrackerLoader:
         with suppress(_NotCached), event.install_listener("numba:compile", Refusal()):
             return make_tracker(self._settings, tuned=False)
         on_compiling()
-        if cache_folder():
+        if cache_folder() and not getattr(sys, "frozen", False):  # a frozen program has no interpreter to start
             self._compile_elsewhere()
         # This compiles whatever the other process could not store.
         return None if self._cancelled else make_tracker(self._settings, tuned=False)
