@@ -178,13 +178,21 @@ def test_a_program_brings_its_settings_unless_the_user_chose_others():
             assert wait_for(snek.frames)[0][blink] == 1
 
 
+def test_inochi_gets_the_whole_turn_in_the_one_bone_that_it_reads():
+    with Receiver("vmc") as inochi, Senders([f"inochi={inochi.port}"], INSTANT) as senders:
+        senders.send(result(face(yaw=20, mouthSmileLeft=0.5)))
+        frame = wait_for(inochi.frames)[0]
+    assert frame["bones"]["Head"][1].as_rotvec(degrees=True) == pytest.approx([0, -20, 0], abs=1e-3)
+    assert frame["MouthSmileLeft"] == 0.5
+
+
 def test_the_manual_has_the_table_of_programs():
     rows = []
     for name, program in PROGRAMS.items():
         assert parse_target(name).adapt(INSTANT).ease_seconds == 0
         needs = "".join(f", `{key} = {json.dumps(value)}`" for key, value in program.needs.items())
         steps = " ".join(program.steps).format(port=program.port)
-        checked = "Run" if program.run else "Read"
+        checked = f"Ran {program.ran}" if program.ran else "Read"
         rows.append(f"| {program.title} | `{name}` | `{program.protocol}`{needs} | {steps} | {checked} |\n")
     assert "".join(rows) in (ROOT / "docs/avatars.md").read_text(), "".join(rows)
 

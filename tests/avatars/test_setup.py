@@ -314,6 +314,21 @@ def test_a_stopped_daemon_is_noticed(two_tabs):
     expect(tab.get_by_role("status")).to_have_text("Tracking")
 
 
+def test_a_browser_too_busy_to_draw_does_not_blame_the_daemon(shared):
+    daemon, tab, _ = shared
+    tab.goto(daemon.url)
+    expect(tab.get_by_role("status")).to_have_text("Tracking")
+    stall = """() => new Promise((resolve) => {
+        const usual = requestAnimationFrame;
+        requestAnimationFrame = (draw) => setTimeout(() => {
+            resolve(document.querySelector("#state").textContent);
+            requestAnimationFrame = usual;
+            draw();
+        }, 3300);
+    })"""
+    assert tab.evaluate(stall) == "Tracking"
+
+
 def test_requests_that_fail_at_load_are_made_again(shared):
     daemon, tab, _ = shared
     for path in ("scheme", "static/dom.js", "control"):

@@ -13,7 +13,7 @@ class Program(Struct, frozen=True):
     port: int
     steps: tuple[str, ...]  # what to do in the program; {port} stands for the port in use
     needs: dict[str, Any] = field(default_factory=dict)  # in its protocol's table of [outputs]
-    run: bool = False  # whether the program has been run against our packets, or only its source or manual read
+    ran: str = ""  # the code of its own that has taken our packets; if none, only its source or manual was read
 
     def adapt(self, settings: OutputSettings) -> OutputSettings:
         """Fill in what the program needs, wherever the user has kept the default."""
@@ -36,6 +36,7 @@ PROGRAMS = {
         "openseeface",
         11573,
         ("On the start screen, choose [OpenSeeFace tracking] as the camera.", "Let it listen on port {port}."),
+        ran="OpenSeeFace's Unity receiver and head target, which it is built on",
     ),
     "vseeface-perfect-sync": Program(
         "VSeeFace, with all 52 clips",
@@ -60,7 +61,10 @@ PROGRAMS = {
         "SnekStudio",
         "vmc",
         39570,
-        ("Add its VMC receiver mod, and enable it on port {port}.", "Turn off its own MediaPipe tracking."),
+        (
+            "Add its VMC receiver mod, and enable it on port {port}.",
+            "Turn off its MediaPipe and PoseIk mods, which overwrite VMC.",
+        ),
         {"expressions": "vrm1"},
     ),
     "vmagicmirror": Program(
@@ -68,21 +72,35 @@ PROGRAMS = {
         "ifacialmocap",
         49983,
         ("Turn on its external tracker, and choose iFacialMocap as the app.", "It listens on port {port}."),
+        ran="its iFacialMocap receiver",
     ),
-    "inochi": Program("Inochi Session", "vmc", 39540, ("Let it receive VMC on port {port}.",)),
+    "inochi": Program(
+        "Inochi Session",
+        "vmc",
+        39540,
+        ("Let it receive VMC on port {port}.", "Bind the puppet to the bone Head and to weights such as JawOpen."),
+        {"expressions": "perfect-sync", "neck_share": 0.0},  # it takes each bone alone, and does not add up the chain
+        ran="facetrack-d, its tracking library",
+    ),
     "talkinghead": Program(
         "Talking Head Anime 3",
         "ifacialmocap",
         49983,
         ("Start its iFacialMocap puppeteer, which listens on port {port}.",),
         {"separator": "&"},
+        ran="its parser and pose converter",
     ),
     "blender": Program(
         "Blender",
         "vmc",
         39539,
-        ("Import a VRM 0 avatar with the VRM add-on.", "Connect the VMC4B add-on on port {port}."),
+        (
+            "Import a VRM 0 avatar with the VRM add-on, in version 3.",
+            "Check that its blend shape groups are spelt A, I, U, E, O, Blink_L and Blink_R, capitals included.",
+            "Connect the VMC4B add-on on port {port}.",
+        ),
         {"position_gain": 0.0},
+        ran="Blender 3.4 with VMC4B 1.1.2, the VRM add-on 3.27 and an avatar",
     ),
     "unity": Program(
         "Unity",
@@ -90,6 +108,7 @@ PROGRAMS = {
         39539,
         ("Add EVMC4U's ExternalReceiver, on port {port}.", "Turn off its BonePositionSynchronize."),
         {"position_gain": 0.0},
+        ran="EVMC4U's receiver and uOSC",
     ),
     "unreal": Program(
         "Unreal Engine",
@@ -108,5 +127,6 @@ PROGRAMS = {
             "Set the input to UDP over network, on port {port}.",
             "Leave mirroring off, and turn down either its filter or Facewire's smoothing.",
         ),
+        ran="its UDP input",
     ),
 }

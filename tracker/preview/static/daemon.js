@@ -2,7 +2,7 @@
 import { notify, sentence } from "./dom.js";
 
 const POLL_MS = { usual: 500, guiding: 150 };
-const PATIENCE_MS = 3000;
+const PATIENCE_MS = { status: 3000, other: 10_000 }; // a change may wait for a busy disk, and then still take effect
 
 const isTable = (value) => value?.constructor === Object;
 
@@ -18,7 +18,8 @@ export function connectControl(onChange) {
 
   async function post(request) {
     try {
-      const options = { method: "POST", body: JSON.stringify(request), signal: AbortSignal.timeout(PATIENCE_MS) };
+      const signal = AbortSignal.timeout(PATIENCE_MS[request.command] ?? PATIENCE_MS.other);
+      const options = { method: "POST", body: JSON.stringify(request), signal };
       const reply = await (await fetch("/control", options)).json();
       daemon.link = "up";
       if (reply.settings) daemon.status = reply;

@@ -2,9 +2,13 @@
 
 const RECONNECT_MS = 1000;
 
-/** Call `show(news, picture)` for each frame that there is time to draw. The picture is null without a source. */
+/**
+ * Call `show(news, picture)` for each frame that there is time to draw. The picture is null without a source.
+ * Returns a function that tells whether a frame is still to be drawn, until when the daemon sends no other.
+ */
 export function watchPictures(show) {
   let socket;
+  let undrawn = 0;
 
   function connect() {
     if (socket || document.hidden) return;
@@ -15,8 +19,10 @@ export function watchPictures(show) {
         news = JSON.parse(data);
         return;
       }
+      undrawn++;
       const picture = data.size ? await createImageBitmap(data) : null;
       requestAnimationFrame(() => {
+        undrawn--;
         if (own.readyState === WebSocket.OPEN) {
           own.send("drawn");
           show(news, picture);
@@ -32,4 +38,5 @@ export function watchPictures(show) {
 
   document.addEventListener("visibilitychange", () => (document.hidden ? socket?.close() : connect()));
   connect();
+  return () => undrawn > 0;
 }

@@ -9,6 +9,7 @@ import { createSetup } from "./setup/setup.js";
 
 const RETRY_MS = 1000;
 const STALE_MS = 2500; // even a paused daemon sends several messages in this time
+const TICK_MS = 500;
 const STATES = {
   tracking: ["Tracking", "good", ""],
   searching: ["Searching", "warning", "Looking for a face"],
@@ -46,7 +47,7 @@ const showRecording = createRecording(daemon);
 element("no-webgl").hidden = Boolean(driveAvatar);
 
 let streamed = null; // the last frame's state, while it is fresh
-let heardAt = performance.now();
+let quietMs = 0; // counted in ticks and not by the clock, so that a busy browser does not blame the daemon
 
 function showFrame(news, picture) {
   const { result, fps, milliseconds } = news;
@@ -63,7 +64,7 @@ function showFrame(news, picture) {
 
 function showState() {
   const { status, link } = daemon;
-  const stale = performance.now() - heardAt > STALE_MS;
+  const stale = quietMs > STALE_MS;
   if (streamed && (stale || link === "down")) {
     streamed = null;
     showFrame(NOTHING, null); // a frozen picture would pass for a live one
@@ -80,7 +81,7 @@ function showState() {
 
 function showStatus() {
   const { status, link } = daemon;
-  if (status?.state === "starting" || link === "down") heardAt = performance.now();
+  if (status?.state === "starting" || link === "down") quietMs = 0;
   showState();
   for (const controls of document.querySelectorAll("fieldset")) controls.disabled = !status || link === "down";
   if (!status) return;
@@ -93,10 +94,13 @@ function showStatus() {
 
 element("mirror").onclick = () => daemon.command({ command: "mirror" });
 element("pause").onclick = () => daemon.command({ command: daemon.status.paused ? "resume" : "pause" });
-document.addEventListener("visibilitychange", () => (heardAt = performance.now()));
-setInterval(showState, STALE_MS / 5);
-watchPictures((news, picture) => {
-  [streamed, heardAt, daemon.link] = [news.result.state, performance.now(), "up"];
+document.addEventListener("visibilitychange", () => (quietMs = 0));
+const isDrawing = watchPictures((news, picture) => {
+  [streamed, quietMs, daemon.link] = [news.result.state, 0, "up"];
   showFrame(news, picture);
   showState();
 });
+setInterval(() => {
+  if (!isDrawing()) quietMs += TICK_MS;
+  showState();
+}, TICK_MS);

@@ -66,6 +66,13 @@ export function createBars(container, names, first, onChoose) {
     container.append(make("div", { className: "group" }, heading, ...lefts.map(createRow)));
   }
 
+  // On a phone the list scrolls, and must open on the row whose response is shown under it.
+  new ResizeObserver(() => {
+    const row = container.querySelector(":checked").closest(".weight").getBoundingClientRect();
+    const list = container.getBoundingClientRect();
+    container.scrollTop += row.top - list.top - (list.height - row.height) / 2;
+  }).observe(container);
+
   return {
     show: (valueOf) => showMeters(bars, valueOf),
     mark(isTuned) {

@@ -54,8 +54,8 @@ export function createPrograms(daemon, programs) {
       make("ol", {}, ...steps.map((step) => make("li", {}, step.replace("{port}", port)))),
       make(
         "p",
-        { className: "muted untried", hidden: !program || program.run },
-        "These steps were read up, and not tried with the program itself.",
+        { className: "muted untried", hidden: !program },
+        program?.ran ? `Tried with ${program.ran}, but not through its menus.` : "These steps were read up, and not tried with the program itself.",
       ),
     );
   }
