@@ -27,7 +27,7 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
     gaze: tuple[Angle, Angle]
     expression: dict[str, Weight]  # as the face looks, before any rest is taken out; a missing weight rests at 0
     geometry: Annotated[tuple[Measure, ...], msgspec.Meta(max_length=1000)] = ()  # its shape, lip gap and turn
-    edition: str = ""  # of the model that read them; another model learns the resting face anew
+    edition: str = ""  # of the model that read them; another model finds the resting face by `expression`
 
     def __post_init__(self) -> None:
         if unknown := self.expression.keys() - EXPRESSION_NAMES:

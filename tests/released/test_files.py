@@ -1,7 +1,8 @@
 """Files that f441f6b wrote from the demo puppet, and a config file that it ran with. Never write them anew.
 
 own.fwm is from `facewire train fitter --quick` on 12 pictures of 8 points. stream.jsonl is from `facewire track` on
-face.jpg and an empty picture, and own.jsonl from the same with that model. anna.json is from calibrating a daemon.
+face.jpg and an empty picture, and own.jsonl from the same with that model. anna.json is from calibrating a daemon,
+and ben.json from calibrating on the puppet with a smile of 0.5.
 """
 
 import json
@@ -12,7 +13,9 @@ import cv2
 import numpy as np
 import pytest
 
+from tests.tracking.acting import play, shown, weights
 from tracker import Result, Tracker
+from tracker.calibration import Calibration
 from tracker.config.profiles import Profile
 from tracker.config.reading import load_settings
 from tracker.config.tracking import make_tracker
@@ -49,6 +52,23 @@ def test_a_profile_opens_whole_and_sets_the_rest_pose(state_home):
     assert holds(json.loads(tracker.calibration.to_json()), {key: stored[key] for key in stored.keys() - {"version"}})
     face = tracker.process(PICTURE, 0).primary
     assert face.relative_pose.yaw == pytest.approx(face.pose.yaw - stored["pose"][0], abs=1)
+
+
+def test_a_calibrated_half_smile_is_the_rest_from_the_first_frame_and_stays_so():
+    def smiling(count, smile):
+        return shown(count, mouthSmileLeft=smile, mouthSmileRight=smile)
+
+    tracker = Tracker()
+    tracker.calibration = Calibration.from_json((FILES / "ben.json").read_bytes())
+    faces = play(smiling(20, 0.5) + smiling(90, 0) + smiling(6, 0.5) + smiling(6, 1), tracker)
+    smiles = weights(faces, "mouthSmileLeft")
+    assert smiles[:116].max() < 0.15
+    assert smiles[-1] > 0.25
+    assert np.abs([faces[0].gaze, faces[115].gaze]).max() < 3
+
+    tracker.forget()  # and when he starts with a straight face, which is all that there is to learn from
+    uncalibrated, calibrated = (play(smiling(30, 0) + smiling(4, 0.5), each)[-1] for each in (Tracker(), tracker))
+    assert calibrated.expression["mouthSmileLeft"] < uncalibrated.expression["mouthSmileLeft"] / 2
 
 
 def test_a_config_file_opens_whole():

@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from benchmarks.clips import with_noise
 from benchmarks.rig import LIPS, lengths
 from tests.tracking.acting import drawn, play, shifted, shown, weights
 from tracker import Tracker
-from tracker.calibration import Calibration
 from tracker.model.loading import load_models
 from tracker.scheme import EXPRESSION_NAMES, MIRRORED_POINTS, VISEME_NAMES, weights_named
 from tracker.vision.describe.rig import SAME_SIDE, WORKSPACE, solve
@@ -124,9 +124,16 @@ def test_another_model_s_calibration_keeps_its_pose_and_lets_the_face_rest():
     smirk, tracker = both("mouthSmile", 0.5) | {"yaw": 10}, Tracker()
     unaided = play(shown(40, **smirk), tracker)[-1]
     stored = tracker.calibrate()
-    tracker = Tracker()
-    tracker.calibration = Calibration(version=1, pose=stored.pose, gaze=stored.gaze, expression=stored.expression)
-    faces = play(shown(20, **smirk) + shown(5, **both("mouthSmile", 1)), tracker)
+    tracker.forget()
+    tracker.calibration = replace(stored, edition="another", geometry=tuple(9 - value for value in stored.geometry))
+    faces = play(shown(20, **smirk) + shown(60) + shown(6, **smirk) + shown(5, **both("mouthSmile", 1)), tracker)
     assert np.abs(faces[19].relative_pose[:3]).max() < 1
-    assert faces[19].expression["mouthSmileLeft"] < 0.15 < unaided.expression["mouthSmileLeft"]
+    assert weights(faces[:86], "mouthSmileLeft").max() < 0.15 < unaided.expression["mouthSmileLeft"]
     assert faces[-1].expression["mouthSmileLeft"] > 0.25
+
+
+def test_a_model_whose_fitter_reads_faces_differently_is_another_edition():
+    model = load_models(None)[0]
+    edition = model.edition
+    model.rig["open_lid"] += 0.01
+    assert model.edition != edition

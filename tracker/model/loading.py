@@ -39,8 +39,8 @@ class Model:
 
     @property
     def edition(self) -> str:
-        """Tells apart models that would read the same face differently."""
-        return f"{zlib.crc32(self.rig['response'].tobytes()):08x}"
+        """Tells apart models that would read the same face differently. The rig is measured with the fitter."""
+        return f"{zlib.crc32(self.rig.tobytes()):08x}"
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from tracker.vision.describe.head import WEIGHT_COUNT
 
 _HISTORY_SECONDS, _HISTORY_ROWS = 1.0, 16
 _FARTHER_SINCE_VERSION_1 = 1.045  # those distances were taken from the whole face, and today's from the eye corners
+_GAZE_DOUBT_OF_VERSION_1 = (0.0, 12.0)  # degrees of yaw and pitch; its pitch was mostly the shape of the person's eyes
 _LEARNED_SECONDS = 60.0  # an age at which a rest has long faded in and settled
 
 # One record, as each array that is passed to a kernel costs time. Signals are laid out as in a description.
@@ -29,6 +30,7 @@ _STATE = np.dtype(
         ("is_calibrated", np.bool_),  # the rest pose and gaze are then given
         ("is_rest_given", np.bool_),  # and so is the resting face, if this model made the calibration
         ("calibrated_gaze", np.float32, 2),
+        ("gaze_doubt", np.float32, 2),  # by how much the resting face's own gaze may correct that
         ("past_poses", np.float32, (_HISTORY_ROWS, 6)),
         ("past_faces", np.float32, (_HISTORY_ROWS, appearance.CHANNELS)),
         ("past_ages", np.float64, _HISTORY_ROWS),
@@ -107,7 +109,7 @@ class FaceMemory:
     def _adopt(self, calibration: Calibration | None) -> None:
         state, rest, self._calibration = self.state, self.state["rest"], calibration
         state["is_calibrated"], state["is_rest_given"], state["calibrated_gaze"] = bool(calibration), False, 0
-        rest["own_features"] = rest_face.OWN_FEATURES
+        state["gaze_doubt"], rest["least"], rest["own_features"] = 0, 0, rest_face.OWN_FEATURES
         self.relearn()
         if calibration:
             self._calibrate(calibration)
@@ -121,12 +123,13 @@ class FaceMemory:
         state["rest_pose"]["pose"], state["calibrated_gaze"] = calibration.pose, calibration.gaze
         if calibration.version == 1:
             state["rest_pose"]["pose"][:, 3:] *= _FARTHER_SINCE_VERSION_1
+            state["gaze_doubt"] = _GAZE_DOUBT_OF_VERSION_1
         looks = np.array([calibration.expression.get(name, 0) for name in EXPRESSION_NAMES])
         face = [*looks, *calibration.geometry, *calibration.gaze]
         if calibration.edition == self._edition and len(face) == appearance.CHANNELS:
             state["is_rest_given"], rest["face"], rest["as_stranger"] = True, face, 0
-        else:  # another model's readings only say how much may be put down to this person's features
-            rest["own_features"] += looks
+        else:
+            rest_face.expect_looks(rest, looks)
 
 
 def sitting_pose(signals: np.ndarray) -> np.ndarray:

@@ -124,9 +124,10 @@ def describe(
     _write_weights(setup, state, (visibility[RIGHT_PUPIL], visibility[LEFT_PUPIL]), known, age, elapsed, weights)
     smooth(setup.signals, description[:SHAPE], state.filtered[:], state.trend[:], seconds, strength)
     remember(state, pose, face, age)
-    for axis in range(2):
-        gaze[axis] -= state.calibrated_gaze[axis]
     own_gaze = state.rest.face[appearance.GAZE :]
+    for axis in range(2):
+        given, doubt = state.calibrated_gaze[axis], state.gaze_doubt[axis]
+        gaze[axis] -= min(max(own_gaze[axis], given - doubt), given + doubt)
     write_looks(gaze, own_gaze, 0.0 if state.is_calibrated else known * _MOST_OWN_GAZE, weights)
     write_visemes(rig, weights, description[VISEMES:BOX])
     for index in range(WEIGHT_COUNT):
@@ -172,7 +173,7 @@ def _write_weights(
     strain = 0.0
     for index in range(WEIGHT_COUNT):
         strain += 0.2 * (1 - state.shown[index])
-    if not state.is_rest_given and rest_face.learn_face(face, strain, rig.open_lid, rest, age, elapsed):
+    if not state.is_rest_given and rest_face.learn_face(face, strain, rig, rest, age, elapsed):
         solve_as_stranger(rig, work, rest.face[:], rest.as_stranger[:])
     solve_from_rest(rig, work, face, rest, known, weights)
     for index in range(WEIGHT_COUNT):
