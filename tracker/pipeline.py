@@ -12,6 +12,8 @@ from tracker.calibration import Calibration
 from tracker.errors import BadInput, FacewireError
 from tracker.follow.clock import Clock
 from tracker.follow.crowd import Crowd
+from tracker.follow.seats import Seats
+from tracker.follow.track import Track
 from tracker.model.loading import Model, OwnModel, load_models
 from tracker.ranges import Fov, Gain, MaxFaces, Smoothing, check_range
 from tracker.results import EXTRA_NAMES, Result
@@ -148,16 +150,17 @@ class Tracker:
 
         With `rgb`, a colour frame is RGB or RGBA.
         """
-        image = frame if isinstance(frame, Image) else _image(frame, rgb)
+        image = frame if isinstance(frame, Image) else _image_of_rgb(frame) if rgb else image_of(frame)
         with self._lock:
             video = self._video
-            video.clock.tick(time_s)
-            video.crowd.update(image, video.clock.now)
-            return self._describe(video, image, video.clock.frame, round(time_s * 1e9))
+            clock = video.clock
+            clock.tick(time_s)
+            video.crowd.update(image, clock.now)
+            return self._describe(video, image, clock.frame, round(time_s * 1e9))
 
     def process_picture(self, picture: np.ndarray, *, rgb: bool = False) -> Result:
         """Find the faces in a still that is unrelated to any other call."""
-        image = _image(picture, rgb)
+        image = _image_of_rgb(picture) if rgb else image_of(picture)
         with self._lock:
             video = _Video(self._model, self._max_faces)
             video.crowd.update(image, 0.0)
@@ -217,22 +220,28 @@ class Tracker:
         crowd, now, mirror = video.crowd, video.clock.now, self.mirror
         self.search_seconds, seats, faces = crowd.search_seconds, crowd.seats, []
         primary = seats.primary
-        if self._calibration and not seats.owner and primary and primary.life.is_live(now):
-            seats.owner = primary
-        calibrated = seats.owner or primary
+        calibrated = self._calibration and self._calibrated_face(seats, now)
         for track in seats.visible:
-            memory = video.memories.get(track.id) or video.add_memory(track.id, self._describer.new_memory())
+            id = track.id
+            memory = video.memories.get(id) or video.add_memory(id, self._describer.new_memory())
             calibration = self._calibration if track is calibrated else None
             face = self._describer.describe(
-                track.fit, image, memory, now, calibration, mirror, track.id, track.probability, track is primary
+                track.fit, image, memory, now, calibration, mirror, id, track.probability, track is primary
             )
             if face is None:
                 crowd.drop(track, image, now)
-                del video.memories[track.id]
+                del video.memories[id]
             else:
                 faces.append(face)
         size = image.width, image.height
         return Result(frame, time_ns, size, self.model_name, mirror, "tracking" if faces else "searching", faces)
+
+    @staticmethod
+    def _calibrated_face(seats: Seats, now: float) -> Track | None:
+        """A calibration that has no owner goes with the primary face, and stays with the first that is live."""
+        if not seats.owner and seats.primary and seats.primary.life.is_live(now):
+            seats.owner = seats.primary
+        return seats.owner or seats.primary
 
     def _load_kernels(self) -> None:
         """Run every kernel once, so that no frame waits for the compiler."""
@@ -247,8 +256,8 @@ class Tracker:
             face.to_message()  # reads the extras that were asked for
 
 
-def _image(frame: np.ndarray, rgb: bool) -> Image:
+def _image_of_rgb(frame: np.ndarray) -> Image:
     image = image_of(frame)
-    if rgb and image.picture.ndim == 3:
+    if image.picture.ndim == 3:
         image.pixels = cv2.cvtColor(image.pixels, cv2.COLOR_RGB2BGR)
     return image

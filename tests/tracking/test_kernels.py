@@ -15,9 +15,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tracker.kernels.networks import ONE, NetworkPacker, run
 from tracker.kernels.sampling import BLACK_OFFSET, GREY_UNIT, new_plane, resample
 from tracker.model.loading import load_models
+from tracker.vision.describe.appearance import chance
 from tracker.vision.detect.verifier import SIDE, VIEW_SIDE
 from tracker.vision.fit.records import CANVAS_SIDE, Place
 from tracker.vision.image import image_of
+from tracker.vision.ispm import in_16_bits
 
 
 @given(st.integers(6, 30), st.integers(6, 30), st.sampled_from([2, 4, 6]), st.integers(1, 2), st.integers(1, 99))
@@ -82,3 +84,15 @@ def test_kernels_stay_in_bounds_and_finite_for_any_input():
         command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stdout[-4000:]
+
+
+def test_the_quick_sigmoid_is_right_for_every_reading():
+    logits = np.arange(-(2**15), 2**15, 37)
+    quick = np.array([chance(logit) for logit in logits])
+    assert quick == pytest.approx(1 / (1 + np.exp(-logits / ONE)), abs=2e-6)
+
+
+def test_a_table_in_16_bits_keeps_each_row_to_its_own_scale():
+    rows = (np.random.default_rng(0).normal(size=(3, 50)) * [[1e-6], [1e3], [0]]).astype(np.float32)
+    whole, units = in_16_bits(rows)
+    assert (np.abs(whole * units[:, None] - rows) <= 2e-5 * np.abs(rows).max(1, keepdims=True)).all()

@@ -44,7 +44,8 @@ class Crowd:
                 gone.append(track)
             elif now >= track.life.next_watch:
                 track.life.watch(image, track.fit, now)
-            has_changed |= track.has_changed
+            if track.has_changed:
+                has_changed = True
         if len(seats.followed) > 1:
             gone += self._meet(image, [track for track in seats.followed if track not in gone])
         if gone:  # the lamp may have gone out

@@ -1,9 +1,8 @@
 """In near darkness a face is fainter than the noise, so frames are averaged wherever nothing has moved."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
+from msgspec.structs import replace
 
 from tracker.vision.image import Image
 

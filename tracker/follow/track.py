@@ -26,7 +26,7 @@ _LEAP, _RESTING_SPEED = 0.25, 1.0  # face widths, and those in a second
 # Products of thumbnails: hardly a change, still the same view, perhaps another person, and something else altogether.
 _STEADY_THUMBNAIL, _SAME_THUMBNAIL, _NEW_THUMBNAIL, _OTHER_THUMBNAIL = 0.94, 0.9, 0.82, 0.5
 _POOR_ERROR = 0.06  # of the eye distance
-_VIEW_SECONDS, _PROOF_SECONDS, _REST_SECONDS = 1.5, 1.0, 0.25
+_VIEW_SECONDS, _PROOF_SECONDS, _REST_SECONDS, _COASTING_SECONDS = 1.5, 1.0, 0.25, 0.3
 
 
 def is_near(first: Place, second: Place) -> bool:
@@ -74,14 +74,16 @@ class Track:
 
     def follow(self, image: Image, now: float) -> bool:
         """Fit the next frame, and return whether the same face is still there."""
-        last, start = self.fit, Place(self._expected(now), self.fit.place.step)
-        fit = self._fitter.follow(image, start, self._recall)
-        if self.found.evidence >= SURE and self._is_calm(fit) and self._evidence.of_fit(fit) >= SURE:
+        last, elapsed, found = self.fit.place, now - self.last_seen, self.found
+        start = Place(self._expected(elapsed), last.step)
+        fit, seen = self._fitter.follow(image, start, self._recall), found.fit
+        is_calm = largest_change(seen.points, fit.points) < _CALM_CHANGE * abs(seen.place.step)
+        if is_calm and found.evidence >= SURE and self._evidence.of_fit(fit) >= SURE:
             self.fit, self.has_changed, self._last_plain = fit, False, now
         elif not self._weigh(image, self._best_effort(image, fit, start), now):
             return False
         # Half of the last move is expected again: a jump must not throw the next start far off.
-        self._velocity = (self.fit.place.centre - last.place.centre) * (0.5 / (now - self.last_seen))
+        self._velocity = (self.fit.place.centre - last.centre) * (0.5 / elapsed)
         self.last_seen = now
         return now > self._proof_until or self._prove(image, now)
 
@@ -98,18 +100,17 @@ class Track:
         """Return a positive number if this lost face may be the one found: it is nearby and no stranger, or alike."""
         likeness = self.person.likeness(view)
         # A face that went behind another may be wherever that one is.
-        places = self.place, Place(self._expected(now), self.place.step), *(other.place for other in self._hidden_by)
+        places = (
+            self.place,
+            Place(self._expected(now - self.last_seen), self.place.step),
+            *(other.place for other in self._hidden_by),
+        )
         nearness = 1 - min(abs(found.place.centre - place.centre) / place.width for place in places) / _NEAR
         is_same_size = 1 / _SAME_SIZE < found.place.scale / self.place.scale < _SAME_SIZE
         is_expected = now - self.last_seen < REMEMBERED_SECONDS and not self.is_cut_off
         if nearness > 0 and is_same_size and is_expected and not self.person.is_stranger(view):
             return 1 + max(likeness, 0) + nearness / 2
         return likeness if likeness > ALIKE else 0.0
-
-    def _is_calm(self, fit: Fit) -> bool:
-        """Whether the face is much as the verifier last saw it."""
-        seen = self.found.fit
-        return largest_change(seen.points, fit.points) < _CALM_CHANGE * abs(seen.place.step)
 
     def _best_effort(self, image: Image, fit: Fit, start: Place) -> Finding | None:
         """Judge a fit. A poor one is made again, from the proposer's starts nearby and then from several at once."""
@@ -179,5 +180,5 @@ class Track:
         self.fit, self.found = found.fit, found
         self.probability = 1 / (1 + math.exp(min(-found.evidence, SURE)))  # that it is a face
 
-    def _expected(self, now: float) -> complex:
-        return self.fit.place.centre + self._velocity * min(now - self.last_seen, 0.3)
+    def _expected(self, elapsed: float) -> complex:
+        return self.fit.place.centre + self._velocity * (elapsed if elapsed < _COASTING_SECONDS else _COASTING_SECONDS)

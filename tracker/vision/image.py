@@ -1,8 +1,9 @@
 """Any frame that a caller may give, as the one kind of array that the kernels are compiled for."""
 
-from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from tracker.errors import BadInput
@@ -15,8 +16,7 @@ _HALF_PIXEL = 0.5 + 0.5j
 _BYTE = np.dtype(np.uint8)
 
 
-@dataclass(slots=True)
-class Image:
+class Image(msgspec.Struct, eq=False, gc=False):
     """Places and lengths are those of the full picture, even if `pixels` is a smaller copy."""
 
     pixels: np.ndarray  # (rows, columns, 1 for grey, 2 for YUYV or 3 for BGR) uint8, contiguous; may be the caller's
@@ -57,25 +57,35 @@ class Image:
 
 def image_of(frame: np.ndarray) -> Image:
     """Wrap a grey, BGR or BGRA array of 8 or 16 bits. Contiguous 8-bit grey and BGR are not copied."""
-    shape = frame.shape if isinstance(frame, np.ndarray) else ()
+    if not isinstance(frame, np.ndarray):
+        raise BadInput(f"a frame must be a grey, BGR or BGRA array, not {type(frame).__name__}")
+    width, height, is_usual = _layout_of(frame.shape)
+    pixels = frame if is_usual and frame.dtype is _BYTE else _converted(frame)
+    return Image(np.ascontiguousarray(pixels), width, height)
+
+
+@lru_cache(maxsize=16)
+def _layout_of(shape: tuple[int, ...]) -> tuple[int, int, bool]:
+    """Check a frame's shape. Returns its width and height, and whether the kernels take it as it is."""
     if len(shape) != 2 and shape[2:] not in ((3,), (1,), (4,)):
-        found = f"an array of shape {shape}" if shape else type(frame).__name__
-        raise BadInput(f"a frame must be a grey, BGR or BGRA array, not {found}")
+        raise BadInput(f"a frame must be a grey, BGR or BGRA array, not an array of shape {shape}")
     height, width = shape[:2]
     if not (height and width):
         raise BadInput(f"a frame of {width} x {height} is empty")
     check_size(width, height, "a frame")
-    if shape[2:] == (4,):
-        frame = frame[..., :3]
+    return width, height, shape[2:] == (3,) and width >= WIDTH
+
+
+def _converted(frame: np.ndarray) -> np.ndarray:
+    frame = frame[..., None] if frame.ndim == 2 else frame[..., :3]
     if frame.dtype != _BYTE:
         if frame.dtype != np.uint16:
             raise BadInput(f"a frame must hold uint8 or uint16, not {frame.dtype}; {_remedy(frame)}")
         # Infrared cameras fill only 10 or 12 of the bits.
         frame = (frame >> max(0, int(frame.max()).bit_length() - 8)).astype(np.uint8)
-    if width < WIDTH and frame.ndim == 3:
-        frame = frame[..., frame.shape[2] // 2]  # too narrow for the kernels' colour rows, and for a face
-    pixels = np.ascontiguousarray(frame)
-    return Image(pixels if pixels.ndim == 3 else pixels[..., None], width, height)
+    if frame.shape[1] < WIDTH and frame.shape[2] == 3:
+        return frame[..., 1:2]  # too narrow for the kernels' colour rows, and for a face
+    return frame
 
 
 def _remedy(frame: np.ndarray) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from tracker.kernels.compiled import hot_kernel, inner_kernel, kernel_part
 from tracker.model.file import Section, array_of
+from tracker.rotations import Vector
 
 SIGHT_TERMS = 6
 _MAX_DEVIATIONS = 50.0
@@ -20,13 +21,15 @@ _MAX_DEPTH_SHARE = 0.3  # of the distance to the camera; nearer than that, the f
 
 
 class ShapeModel(NamedTuple):
-    """P points and K shape parameters. All arrays are float32."""
+    """P points and K shape parameters. All arrays but one are float32."""
 
     structure: np.ndarray  # (3, P) of the mean face, centred on its stable points
     basis: np.ndarray  # (4, 3): basis @ structure is x and y in the first basis view, then in the second
     solver: np.ndarray  # (4, P): solver @ landmarks is the transposed view; zero but for the stable points
     modes: np.ndarray  # (K, 3, P) change of structure for one standard deviation
-    reader: np.ndarray  # (K, SIGHT_TERMS * 2 * P) takes `Reading.terms` to the shape parameters
+    point_modes: np.ndarray  # (P, 3, K) the same, for work on a few points
+    reader: np.ndarray  # (K, SIGHT_TERMS * 2 * P) int16: takes `Reading.terms` to the shape parameters
+    reader_units: np.ndarray  # (K,) of its rows
 
 
 class Reading(NamedTuple):
@@ -49,12 +52,19 @@ def load_ispm(section: Section) -> ShapeModel:
         array_of(section, "basis", np.float32, (4, 3)),
         array_of(section, "solver", np.float32, (4, points)),
         modes,
-        array_of(section, "reader", np.float32, (len(modes), SIGHT_TERMS * 2 * points)),
+        np.ascontiguousarray(modes.T),
+        *in_16_bits(array_of(section, "reader", np.float32, (len(modes), SIGHT_TERMS * 2 * points))),
     )
     recovered = np.einsum("ap,bp->ab", model.solver, np.vstack([structure, np.ones(points)]))
     if not np.allclose(recovered, np.eye(4), atol=1e-2):
         raise ValueError("the stable points do not give back the mean face's view")
     return model
+
+
+def in_16_bits(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a table as int16, and the unit of each row. A large table's cost lies in fetching it from memory."""
+    units = np.abs(rows).max(-1, initial=1e-30) / np.float32(2**15 - 1)
+    return np.rint(rows / units[..., None]).astype(np.int16), units
 
 
 def new_reading(model: ShapeModel) -> Reading:
@@ -79,8 +89,9 @@ def read(model: ShapeModel, landmarks: np.ndarray, reading: Reading) -> None:
         other = min(mode + 1, len(shape) - 1)
         first = second = np.float32(0.0)
         for term in range(len(terms)):
-            first += reader[mode, term] * terms[term]
-            second += reader[other, term] * terms[term]
+            first += np.float32(reader[mode, term]) * terms[term]
+            second += np.float32(reader[other, term]) * terms[term]
+        first, second = first * model.reader_units[mode], second * model.reader_units[other]
         shape[mode], shape[other] = _bounded(first, _MAX_DEVIATIONS), _bounded(second, _MAX_DEVIATIONS)
 
 
@@ -105,13 +116,7 @@ def align(
 
     Writes the (3, P) moves and the lines' direction. A point that is not finite stays at the mean.
     """
-    a, b, c = np.float64(view[0, 0]), np.float64(view[0, 1]), np.float64(view[0, 2])
-    d, e, f = np.float64(view[1, 0]), np.float64(view[1, 1]), np.float64(view[1, 2])
-    across, skew, down = a * a + b * b + c * c, a * d + b * e + c * f, d * d + e * e + f * f
-    area = across * down - skew * skew
-    inverse = 1.0 / area if area > _MIN_FLATNESS * (across + down) ** 2 else 0.0
-    length = np.sqrt(inverse)
-    sight[0], sight[1], sight[2] = (b * f - c * e) * length, (c * d - a * f) * length, (a * e - b * d) * length
+    (a, b, c), (d, e, f), (across, skew, down), inverse = _look_along(view, sight)
     for point in range(len(landmarks)):
         u, v, w = structure[0, point], structure[1, point], structure[2, point]
         x = landmarks[point, 0] - (a * u + b * v + c * w + view[0, 3])
@@ -121,6 +126,19 @@ def align(
         offsets[0, point] = a * first + d * second
         offsets[1, point] = b * first + e * second
         offsets[2, point] = c * first + f * second
+
+
+@kernel_part
+def _look_along(view: np.ndarray, sight: np.ndarray) -> tuple[Vector, Vector, Vector, float]:
+    """Write a view's line of sight. Returns its two rows, their three products, and 1 over the determinant of those."""
+    a, b, c = np.float64(view[0, 0]), np.float64(view[0, 1]), np.float64(view[0, 2])
+    d, e, f = np.float64(view[1, 0]), np.float64(view[1, 1]), np.float64(view[1, 2])
+    across, skew, down = a * a + b * b + c * c, a * d + b * e + c * f, d * d + e * e + f * f
+    area = across * down - skew * skew
+    inverse = 1.0 / area if area > _MIN_FLATNESS * (across + down) ** 2 else 0.0
+    length = np.sqrt(inverse)
+    sight[0], sight[1], sight[2] = (b * f - c * e) * length, (c * d - a * f) * length, (a * e - b * d) * length
+    return (a, b, c), (d, e, f), (across, skew, down), inverse
 
 
 @inner_kernel
@@ -162,9 +180,11 @@ def transfer(model: ShapeModel, reading: Reading, images: np.ndarray) -> None:
 def coordinate(model: ShapeModel, reading: Reading, point: int, row: int) -> float:
     """Return one of a point's three values in the structure of the face that was just read."""
     along = 0.0
-    for mode in range(len(reading.shape)):
-        for axis in range(3):
-            along += reading.shape[mode] * model.modes[mode, axis, point] * reading.sight[axis]
+    for axis in range(3):
+        moved = np.float32(0.0)
+        for mode in range(len(reading.shape)):
+            moved += reading.shape[mode] * model.point_modes[point, axis, mode]
+        along += moved * reading.sight[axis]
     return model.structure[row, point] + reading.offsets[row, point] + along * reading.sight[row]
 
 
@@ -179,7 +199,7 @@ def remove_perspective(
     """
     view, sight, structure = reading.pose, reading.sight, model.structure
     fit_view(model.solver, landmarks, view)
-    align(structure, landmarks, view, reading.offsets, sight)
+    _look_along(view, sight)
     scale = 0.0
     for row in range(3):
         scale += 0.5 * (np.float64(view[0, row]) ** 2 + np.float64(view[1, row]) ** 2)

@@ -26,7 +26,7 @@ def command(labels: Path, output: Path) -> None:
     from tracker.model.file import read_model, shipped_path, write_model
     from tracker.model.loading import SHIPPED_MODEL
     from tracker.vision.ispm import load_ispm
-    from tracker.vision.solid.mesh import mesh_of
+    from tracker.vision.solid.mesh import load_mesh_model, mesh_of
 
     if output.suffix != ".fwm" or not output.parent.is_dir():
         raise BadInput(f"cannot write {output}; give a name that ends in .fwm, in a folder that exists")
@@ -34,8 +34,9 @@ def command(labels: Path, output: Path) -> None:
     meshes, landmarks, mirror = every = load_mesh_labels(labels)
     held_out = np.arange(len(meshes)) % _HELD_OUT == 0
     examples = in_head_frame(shape_model, every._replace(meshes=meshes[~held_out]).with_mirror_images())
-    model = fit_mesh_model(examples, landmarks)
-    write_model(output, {"regression": model._asdict(), "topology": derive_topology(examples.heads, landmarks, mirror)})
+    regression = fit_mesh_model(examples, landmarks)
+    model = load_mesh_model(regression)
+    write_model(output, {"regression": regression, "topology": derive_topology(examples.heads, landmarks, mirror)})
 
     truth = meshes[held_out]
     errors = np.array([mesh_of(shape_model, model, mesh[landmarks, :2]) for mesh in truth]) - truth

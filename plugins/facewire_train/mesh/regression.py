@@ -7,7 +7,7 @@ import numpy as np
 from facewire_train.mesh.labels import MeshLabels
 from tracker.scheme import POINT_COUNT, VERTEX_COUNT
 from tracker.vision import ispm
-from tracker.vision.solid.mesh import INPUT_COUNT, MeshModel, lift
+from tracker.vision.solid.mesh import INPUT_COUNT, lift
 
 _MODE_COUNT = 24
 _NOISE = 0.004  # in eye distances: the error that each point is assumed to have
@@ -34,8 +34,8 @@ def in_head_frame(shape_model: ispm.ShapeModel, labels: MeshLabels) -> Examples:
     return Examples(inputs, sights, np.linalg.solve(cameras[:, :, :3], seen))
 
 
-def fit_mesh_model(examples: Examples, landmarks: np.ndarray) -> MeshModel:
-    """`landmarks` are the (70,) vertices that are our points."""
+def fit_mesh_model(examples: Examples, landmarks: np.ndarray) -> dict[str, np.ndarray]:
+    """Return what `load_mesh_model` reads. `landmarks` are the (70,) vertices that are our points."""
     inputs, sights, heads = examples
     moves = (heads - heads.mean(0)).reshape(-1, VERTEX_COUNT)
     weights = _ridge(moves[:, landmarks], moves)
@@ -54,7 +54,8 @@ def fit_mesh_model(examples: Examples, landmarks: np.ndarray) -> MeshModel:
 
     reader = np.vstack([np.eye(INPUT_COUNT)[_CONSTANT], reader])  # the first mode is the mean
     modes = np.vstack([rest.mean(0), modes]).reshape(-1, 4, VERTEX_COUNT)
-    return MeshModel(*(np.ascontiguousarray(array, np.float32) for array in (weights, reader, modes)))
+    arrays = {"weights": weights, "reader": reader, "modes": modes}
+    return {name: np.ascontiguousarray(array, np.float32) for name, array in arrays.items()}
 
 
 def _points(inputs: np.ndarray) -> np.ndarray:

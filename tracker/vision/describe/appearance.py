@@ -4,7 +4,6 @@ import numpy as np
 
 from tracker.kernels.compiled import kernel_part
 from tracker.kernels.networks import ONE
-from tracker.kernels.sampling import sigmoid
 from tracker.scheme import EXPRESSION_INDEX
 from tracker.vision.describe.head import SHAPE_COUNT, WEIGHT_COUNT
 from tracker.vision.fit import readings as layout
@@ -22,11 +21,23 @@ _OWN_WINDOW = 0.7  # of a lid's reading; the whole face knows the head's tilt, b
 
 
 @kernel_part
+def chance(logit: float) -> float:
+    """Return the sigmoid of a logit in units of ONE, within a millionth. Unlike `exp`, this lets a loop vectorise."""
+    x, one = min(max(np.float32(logit) * np.float32(-1 / (32 * ONE)), np.float32(-0.6)), np.float32(0.6)), np.float32(1)
+    power = np.float32(1 / 120)  # the series of exp(x), then five squarings
+    for coefficient in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
+        power = power * x + np.float32(coefficient)
+    for _ in range(5):
+        power *= power
+    return one / (one + power)
+
+
+@kernel_part
 def read_looks(readings: np.ndarray, face: np.ndarray) -> None:
     """Fill in what the cascade's readings give."""
     for index in range(WEIGHT_COUNT):
-        face[index] = sigmoid(readings[index] / ONE)
-    face[BLINK_RIGHT] += _OWN_WINDOW * (sigmoid(readings[layout.RIGHT_LID] / ONE) - face[BLINK_RIGHT])
-    face[BLINK_LEFT] += _OWN_WINDOW * (sigmoid(readings[layout.LEFT_LID] / ONE) - face[BLINK_LEFT])
+        face[index] = chance(readings[index])
+    face[BLINK_RIGHT] += _OWN_WINDOW * (chance(readings[layout.RIGHT_LID]) - face[BLINK_RIGHT])
+    face[BLINK_LEFT] += _OWN_WINDOW * (chance(readings[layout.LEFT_LID]) - face[BLINK_LEFT])
     for side in range(2):
         face[SNEERS + side] = readings[layout.SNEERS + side] / ONE

@@ -1,5 +1,7 @@
 """One face's published values in a single array, which kernels write, and the `Face` that is made from it."""
 
+from collections.abc import Callable, Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,38 +21,46 @@ DESCRIPTION_SIZE = VISIBILITY + POINT_COUNT
 FARTHEST = 1e6  # no published value is this large
 
 _record = tuple.__new__  # a named tuple from a list, in a third of the time of its own constructors
-_NO_EXPRESSION = dict.fromkeys(EXPRESSION_NAMES, 0.0)
-_WEIGHT_PLACES = tuple((name, at) for at, name in enumerate(EXPRESSION_NAMES, WEIGHTS))
+_STARTS = POSE, GAZE, WEIGHTS, SHAPE, VIEW, RELATIVE, VISEMES, BOX, LANDMARKS
+
+
+def _namer(names: Iterable[str]) -> Callable[[Iterable[float]], dict[str, float]]:
+    """Return what does `dict(zip(names, values))` in half the time: one assignment, written out, to a ready map."""
+    scope: dict[str, Any] = {"blank": dict.fromkeys(names)}
+    targets = ", ".join(f"named[{name!r}]" for name in scope["blank"])
+    exec(f"def name(values): named = blank.copy(); {targets} = values; return named", scope)
+    return scope["name"]
+
+
+_name_weights = _namer(EXPRESSION_NAMES)
 
 
 class Description:
     """A buffer that is written anew for each face. Making views of it costs more than keeping them."""
 
-    __slots__ = ("_landmarks", "_values", "_visibility", "array")
+    __slots__ = ("_parts", "array")
 
     def __init__(self) -> None:
-        self.array = np.zeros(DESCRIPTION_SIZE, np.float32)
-        self._values: Any = self.array[:LANDMARKS].data  # a memoryview of floats, which lists them faster than NumPy
-        self._landmarks, self._visibility = self.array[LANDMARKS:VISIBILITY].reshape(-1, 2), self.array[VISIBILITY:]
+        self.array = array = np.zeros(DESCRIPTION_SIZE, np.float32)
+        lists = (array[start:stop].data for start, stop in pairwise(_STARTS))  # memoryviews give floats faster
+        self._parts: tuple[Any, ...] = *lists, array[LANDMARKS:VISIBILITY].reshape(-1, 2), array[VISIBILITY:]
 
     def to_face(self, id: int, confidence: float, is_primary: bool, extras: Extras) -> Face:
         """Return a face that shares no memory with this buffer."""
-        values, expression = self._values.tolist(), _NO_EXPRESSION.copy()
-        for name, at in _WEIGHT_PLACES:  # with cold caches, half the time of dict(zip())
-            expression[name] = values[at]
-        aa, ih, ou, ee, oh = values[VISEMES:BOX]
+        pose, gaze, weights, shape, view, relative, visemes, box, landmarks, visibility = self._parts
+        aa, ih, ou, ee, oh = visemes.tolist()
         return Face(
             id,
             confidence,
-            values[BOX:],
-            self._landmarks.copy(),
-            _record(Pose, values[POSE:GAZE]),
-            _record(Pose, values[RELATIVE:VISEMES]),
-            _record(Gaze, values[GAZE:WEIGHTS]),
-            expression,
-            _record(Ispm, (values[VIEW:RELATIVE], values[SHAPE:VIEW])),
+            box.tolist(),
+            landmarks.copy(),
+            _record(Pose, pose.tolist()),
+            _record(Pose, relative.tolist()),
+            _record(Gaze, gaze.tolist()),
+            _name_weights(weights.tolist()),
+            _record(Ispm, (view.tolist(), shape.tolist())),
             is_primary,
             {"aa": aa, "ih": ih, "ou": ou, "ee": ee, "oh": oh},
-            self._visibility.copy(),
+            visibility.copy(),
             extras,
         )

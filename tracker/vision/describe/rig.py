@@ -45,7 +45,7 @@ RIG = np.dtype(
 )
 WORKSPACE = np.dtype(
     [
-        *((name, np.float32, WEIGHT_COUNT) for name in ("looks", "stiffness", "curvature", "slope")),
+        *((name, np.float32, WEIGHT_COUNT) for name in ("looks", "stiffness", "curvature", "give", "slope")),
         ("change", np.float32, SHAPE_COUNT),
     ],
     align=True,
@@ -85,7 +85,7 @@ def solve(
         coupling = near * rig.coupling[first, index, index] + far * rig.coupling[second, index, index]
         work.slope[index] = pull + stiffness * looks + _GAP_STIFFNESS * parting * gap - rig.price[index]
         work.stiffness[index], work.curvature[index] = stiffness, coupling + stiffness + _GAP_STIFFNESS * parting**2
-        weights[index] = 0
+        work.give[index], weights[index] = 1 / work.curvature[index], 0
     # One weight at a time. The first sweep only moves each to its looks, so that no weight gains from coming first.
     for sweep in range(_SWEEPS + 1):
         is_settled = sweep > 0
@@ -93,12 +93,12 @@ def solve(
             index = turn if sweep % 2 else WEIGHT_COUNT - 1 - turn
             if sweep and weights[index] == 0 and work.slope[index] <= 0:
                 continue
-            wanted = weights[index] + work.slope[index] / work.curvature[index] if sweep else work.looks[index]
-            step = np.float32(min(max(wanted, 0.0), _most(rig, weights, index)) - weights[index])
+            wanted = weights[index] + work.slope[index] * work.give[index] if sweep else work.looks[index]
+            step = min(max(wanted, np.float32(0)), _most(rig, weights, index)) - weights[index]
             if abs(step) > 1e-3:
                 weights[index], is_settled = weights[index] + step, False
                 work.slope[index] -= step * work.stiffness[index]
-                parted, a, b = np.float32(step * _GAP_STIFFNESS * rig.parting[index]), step * near, step * far
+                parted, a, b = step * np.float32(_GAP_STIFFNESS) * rig.parting[index], step * near, step * far
                 for other in range(WEIGHT_COUNT):
                     coupled = a * rig.coupling[first, index, other] + b * rig.coupling[second, index, other]
                     work.slope[other] -= coupled + parted * rig.parting[other]

@@ -61,8 +61,7 @@ def steady(steadier: Steadier, points: np.ndarray, state: Record, seconds: float
         local[index] = points[_RIGID_POINTS[index]]
     centre, factor = place_of(steadier.rigid_mean, local[: len(_RIGID_POINTS)])
     size = max(abs(factor), 1e-6)
-    for point in range(len(points)):
-        local[point] = (points[point] - centre) * factor.conjugate() * (1 / size**2)
+    _move(points, -centre, factor.conjugate() * (1 / size**2), 0j, local)
 
     # Sideways noise of the nose is tracked at a low quantile, which real turns hardly raise.
     shake = 0.0
@@ -88,6 +87,13 @@ def steady(steadier: Steadier, points: np.ndarray, state: Record, seconds: float
     state.size = size
     smooth(steadier.groups, values, state.filtered[:], state.trend[:], seconds, strength)
     centre, factor = complex(values[0], values[1]) * size, complex(values[2], values[3]) * size
-    for point in range(len(points)):
-        points[point] = centre + factor * local[point]
+    _move(local, 0j, factor, centre, points)
     return strength
+
+
+@kernel_part
+def _move(points: np.ndarray, before: complex, factor: complex, after: complex, moved: np.ndarray) -> None:
+    """Write `(points + before) * factor + after`. Numba would call a function for each complex product."""
+    for point in range(len(points)):
+        x, y = points[point].real + before.real, points[point].imag + before.imag
+        moved[point] = complex(x * factor.real - y * factor.imag, x * factor.imag + y * factor.real) + after

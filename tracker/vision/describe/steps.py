@@ -7,6 +7,7 @@ import numpy as np
 
 from tracker.kernels.compiled import Record, hot_kernel, kernel_part
 from tracker.kernels.networks import ONE
+from tracker.kernels.pinned import Pinned, unpin
 from tracker.kernels.smoothing import Groups, make_groups, smooth
 from tracker.scheme import EXPRESSION_NAMES, LEFT_PUPIL, POINT_COUNT, RIGHT_PUPIL
 from tracker.vision import ispm
@@ -36,9 +37,12 @@ from tracker.vision.describe.steady import Steadier, make_steadier, steady
 from tracker.vision.describe.visemes import write_visemes
 from tracker.vision.describe.visibility import follow_shown, hide_turned_away, write_clear
 from tracker.vision.describe.weights import solve_as_stranger, solve_from_rest
+from tracker.vision.fit.readings import ERROR, FAIR_ERROR
 
 _QUICK_WEIGHTS = ("eyeBlink", "jawOpen", "mouthClose", "mouthFunnel", "mouthLowerDown", "mouthUpperUp")
 _MOST_OWN_GAZE = 7.0  # degrees of a resting gaze that are put down to the eyes' shape
+_DOUBTFUL_ERROR = 0.042  # of the eye distance; at this expected error the confidence is a half
+_UNSOUND = -1.0
 
 
 class Setup(NamedTuple):
@@ -56,10 +60,17 @@ class Setup(NamedTuple):
     face: np.ndarray  # a row as in `appearance`
     workspace: np.ndarray  # one record of `rig.WORKSPACE`
     values: np.ndarray  # the networks' inputs and layers
+    description: np.ndarray  # what `describe` writes
 
 
 def make_setup(
-    head: HeadModel, rig: np.ndarray, mean_shape: np.ndarray, gains: np.ndarray, fov: float, strength: float
+    head: HeadModel,
+    rig: np.ndarray,
+    mean_shape: np.ndarray,
+    gains: np.ndarray,
+    fov: float,
+    strength: float,
+    description: np.ndarray,
 ) -> Setup:
     weights = [(1, 0.012 if name.startswith(_QUICK_WEIGHTS) else 0.025) for name in EXPRESSION_NAMES]
     return Setup(
@@ -75,12 +86,13 @@ def make_setup(
         face=np.zeros(appearance.CHANNELS, np.float32),
         workspace=np.zeros(1, WORKSPACE),
         values=new_values(head.scratch_size),
+        description=description,
     )
 
 
 @hot_kernel
 def describe(
-    setup: Setup,
+    pinned: Pinned,
     memory: np.ndarray,
     points: np.ndarray,
     readings: np.ndarray,
@@ -88,13 +100,15 @@ def describe(
     height: int,
     age: float,
     seconds: float,
-    description: np.ndarray,
-) -> bool:
-    """Write the `description` of a fit's `points` and `readings`, and update `memory`, a `FaceMemory.state`.
+) -> float:
+    """Write the description of a fit's `points` and `readings` in the `pinned` Setup, and update a `FaceMemory.state`.
 
     `age` is the time for which the face's rest has been learned, and `seconds` that since its last frame.
-    Returns False if a value is absurd or not a number, as a strange model may give. `memory` is then spoilt.
+    Returns the share of its confidence that the fit's expected error leaves the face. That is negative if a value is
+    absurd or not a number, as a strange model may give. `memory` is then spoilt.
     """
+    setup: Setup = unpin(pinned)  # type: ignore[call-arg]
+    description = setup.description
     state, head, rig, face, values = memory[0], setup.head, setup.rig[0], setup.face, setup.values
     middle, focal = complex(width - 1, height - 1) / 2, setup.focal_share * max(width, height)
     pose, gaze, weights = description[POSE:GAZE], description[GAZE:WEIGHTS], description[WEIGHTS:SHAPE]
@@ -106,7 +120,7 @@ def describe(
     for point in range(POINT_COUNT):
         steadied[point] = points[point]
     if not _is_sound(description[LANDMARKS:VISIBILITY]):
-        return False
+        return _UNSOUND
     strength = steady(setup.steadier, steadied, state.landmarks, seconds, setup.strength)
     write_clear(readings, landmarks, width, height, visibility)
     follow_shown(rig, visibility, seconds, state.shown[:])
@@ -140,7 +154,8 @@ def describe(
         description[SHAPE + mode] = setup.reading.shape[mode]
     ispm.fit_view(head.shape_model.solver, landmarks, description[VIEW:RELATIVE].reshape(2, 4))
     _write_box(landmarks, description[BOX:LANDMARKS])
-    return _is_sound(description)
+    doubt = FAIR_ERROR * math.exp(readings[ERROR] / ONE) / _DOUBTFUL_ERROR
+    return 1 / (1 + doubt**6) if _is_sound(description) else _UNSOUND
 
 
 @kernel_part

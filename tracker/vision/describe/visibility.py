@@ -6,9 +6,10 @@ import numpy as np
 
 from tracker.kernels.compiled import Record, kernel_part
 from tracker.kernels.networks import ONE
-from tracker.kernels.sampling import ramp, sigmoid
+from tracker.kernels.sampling import ramp
 from tracker.rotations import Vector
 from tracker.scheme import POINT_COUNT
+from tracker.vision.describe.appearance import chance
 from tracker.vision.describe.head import FACING_STEP, WEIGHT_COUNT
 from tracker.vision.fit.readings import COVERED
 
@@ -22,8 +23,9 @@ def write_clear(readings: np.ndarray, landmarks: np.ndarray, width: int, height:
     """Write, for each point, 1 if it is in the picture with nothing before it."""
     for point in range(POINT_COUNT):
         x, y = landmarks[point, 0], landmarks[point, 1]
-        inside = ramp(min(min(x, width - 1 - x), min(y, height - 1 - y)), -1.0, 0.0)
-        clear[point] = inside * sigmoid(-readings[COVERED + point] / ONE - _EVEN_ODDS)
+        clear[point] = ramp(min(min(x, width - 1 - x), min(y, height - 1 - y)), -1.0, 0.0)
+    for point in range(POINT_COUNT):
+        clear[point] *= chance(-np.float32(readings[COVERED + point]) - np.float32(_EVEN_ODDS * ONE))
 
 
 @kernel_part
@@ -35,7 +37,7 @@ def follow_shown(rig: Record, clear: np.ndarray, seconds: float, shown: np.ndarr
         for point in range(POINT_COUNT):
             share += rig.shown_by[index, point] * clear[point]
         step = ramp(share, _HIDDEN, _PLAIN) - shown[index]
-        shown[index] += step * (covering if step < 0 else clearing)
+        shown[index] += min(step, 0.0) * covering + max(step, 0.0) * clearing  # a choice would move `exp` in here
 
 
 @kernel_part

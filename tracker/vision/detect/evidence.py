@@ -8,16 +8,18 @@ import math
 
 import numpy as np
 
+from tracker.kernels.networks import ONE
 from tracker.model.file import Section, array_of
-from tracker.vision.fit.readings import expected_error
+from tracker.vision.fit.readings import ERROR, FAIR_ERROR
 from tracker.vision.fit.records import Fit
 
 _SCORE_LIMIT = 9.0  # a logit; past it the proposer is no surer
+_FAIR_SIGN = math.log(FAIR_ERROR)
 
 
 def fit_signs(fit: Fit) -> tuple[float, float]:
     """Return the logit of the fitter's score, and the logarithm of the error that it expects."""
-    return math.log((fit.confidence + 1e-3) / (1.001 - fit.confidence)), math.log(expected_error(fit.readings))
+    return math.log((fit.confidence + 1e-3) / (1.001 - fit.confidence)), _FAIR_SIGN + fit.readings.item(ERROR) / ONE
 
 
 def proposal_sign(score: float) -> float:
@@ -28,6 +30,7 @@ class Evidence:
     """Each row of weights is a constant, then one factor for each sign."""
 
     def __init__(self, section: Section) -> None:
+        self._fit: list[float]
         self._fit, self._look, self._proposal = (
             array_of(section, key, np.float64, (count,)).tolist()
             for key, count in (("fit", 3), ("look", 4), ("proposal", 2))
@@ -36,7 +39,7 @@ class Evidence:
     def of_fit(self, fit: Fit) -> float:
         """From the fitter alone, which costs nothing."""
         (constant, by_score, by_error), (score, error) = self._fit, fit_signs(fit)
-        return float(constant + by_score * score + by_error * error)
+        return constant + by_score * score + by_error * error
 
     def of_look(self, fit: Fit, faceness: float) -> float:
         """From the fitter and the verifier's logit."""

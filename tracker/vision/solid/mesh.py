@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.kernels.compiled import kernel, same_types
+from tracker.kernels.compiled import kernel, kernel_part, same_types
 from tracker.model.file import Section, array_of, checking, read_model, shipped_path
+from tracker.rotations import Vector
 from tracker.scheme import POINT_COUNT, SKIN_COUNT, VERTEX_COUNT
 from tracker.topology import MESH_MODEL
 from tracker.vision import ispm
@@ -19,19 +20,21 @@ INPUT_COUNT = 3 * POINT_COUNT + ispm.SIGHT_TERMS
 
 
 class MeshModel(NamedTuple):
-    """All arrays are float32, in the frame and the unit of ISPM's structure."""
+    """In the frame and the unit of ISPM's structure. The two large tables are int16, and the others float32."""
 
     weights: np.ndarray  # (70, 478) of each point in each vertex
+    weight_units: np.ndarray  # (70,)
     reader: np.ndarray  # (M, INPUT_COUNT) from the inputs that `lift` gives to the amounts of the modes
     modes: np.ndarray  # (M, 4, 478) moves in the head's frame, and then along the line of sight
+    mode_units: np.ndarray  # (M, 4)
 
 
 def load_mesh_model(section: Section) -> MeshModel:
     modes = array_of(section, "modes", np.float32, (None, 4, VERTEX_COUNT))
     return MeshModel(
-        array_of(section, "weights", np.float32, (POINT_COUNT, VERTEX_COUNT)),
+        *ispm.in_16_bits(array_of(section, "weights", np.float32, (POINT_COUNT, VERTEX_COUNT))),
         array_of(section, "reader", np.float32, (len(modes), INPUT_COUNT)),
-        modes,
+        *ispm.in_16_bits(modes),
     )
 
 
@@ -84,26 +87,33 @@ def lift(model: ispm.ShapeModel, landmarks: np.ndarray) -> tuple[np.ndarray, np.
     return inputs, camera
 
 
+@kernel_part
+def _in_units(model: MeshModel, inputs: np.ndarray, point: int) -> Vector:
+    unit = model.weight_units[point]
+    return inputs[point] * unit, inputs[POINT_COUNT + point] * unit, inputs[2 * POINT_COUNT + point] * unit
+
+
 @same_types
 @kernel
 def _write_mesh(shape_model: ispm.ShapeModel, model: MeshModel, landmarks: np.ndarray, mesh: np.ndarray) -> None:
     inputs, camera = lift(shape_model, landmarks)
     head = np.zeros((4, VERTEX_COUNT), np.float32)
     xs, ys, zs, deeper = head[0], head[1], head[2], head[3]
-    for point in range(POINT_COUNT):
-        x, y, z = inputs[point], inputs[POINT_COUNT + point], inputs[2 * POINT_COUNT + point]
-        weights = model.weights[point]
+    for point in range(0, POINT_COUNT, 2):  # in pairs, which halves the stores
+        (x, y, z), (u, v, w) = _in_units(model, inputs, point), _in_units(model, inputs, point + 1)
         for vertex in range(VERTEX_COUNT):
-            xs[vertex] += x * weights[vertex]
-            ys[vertex] += y * weights[vertex]
-            zs[vertex] += z * weights[vertex]
+            first, second = np.float32(model.weights[point, vertex]), np.float32(model.weights[point + 1, vertex])
+            xs[vertex] += x * first + u * second
+            ys[vertex] += y * first + v * second
+            zs[vertex] += z * first + w * second
     for mode in range(len(model.modes)):
         amount = np.float32(0.0)
         for index in range(INPUT_COUNT):
             amount += model.reader[mode, index] * inputs[index]
         for row in range(4):
+            scaled = amount * model.mode_units[mode, row]
             for vertex in range(VERTEX_COUNT):
-                head[row, vertex] += amount * model.modes[mode, row, vertex]
+                head[row, vertex] += scaled * np.float32(model.modes[mode, row, vertex])
 
     scale = np.sqrt(camera[2, 0] ** 2 + camera[2, 1] ** 2 + camera[2, 2] ** 2)
     for axis in range(3):
