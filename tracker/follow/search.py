@@ -11,6 +11,7 @@ from tracker.vision.fit.records import Place
 from tracker.vision.image import Image
 
 _TICK_SECONDS, _SECOND_LOOK_SECONDS = 0.19, 0.09
+_MOST_IDLE_TICKS = 3  # while every seat is taken and the picture keeps changing, ever more ticks are left out
 _SECOND_LOOK_SCALE = 0.83  # tries the sizes between those of the first look
 _MOST_LEADS, _LEAD_SECONDS = 2, 0.3
 
@@ -19,7 +20,7 @@ class Search:
     """Searches what has changed just as a first picture is searched. Doubtful finds are followed a while, as leads."""
 
     def __init__(self, finder: Finder) -> None:
-        self._finder, self._last_tick = finder, -math.inf
+        self._finder, self._last_tick, self._idle_ticks = finder, -math.inf, 0
         self._watch: Watch | None = None
         self._second_look = math.inf  # when a new picture without a face is searched again
         self._leads: list[tuple[Finding, float]] = []  # each with the time at which it is given up
@@ -55,12 +56,13 @@ class Search:
             self._second_look = math.inf
         if self._watch is None or now > self._second_look:
             self._second_look = math.inf if self._watch or taken else now + _SECOND_LOOK_SECONDS
-            self._watch, self._last_tick = Watch(image, now), now
+            self._watch, self._last_tick, self._idle_ticks = Watch(image, now), now, 0
             return [schedule.whole(image)]
         if now - self._last_tick < _TICK_SECONDS:
             return []
-        self._last_tick = now
         regions = self._watch.changed(image, taken), sweeping and self._watch.strip(image, now)
+        self._last_tick = now + (0 if sweeping else self._idle_ticks * _TICK_SECONDS)
+        self._idle_ticks = min(self._idle_ticks + 1, _MOST_IDLE_TICKS) if regions[0] else max(self._idle_ticks - 1, 0)
         return [region for region in regions if region]
 
     def _look(
