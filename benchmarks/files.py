@@ -18,7 +18,6 @@ from tracker.capture.sources import demo_path
 
 FFMPEG = ["ffmpeg", "-v", "error", "-nostdin", "-y"]
 TRACK = [sys.executable, "-m", "tracker", "track"]
-_LAP = 30  # frames that are encoded once, and repeated
 _H264 = "-c:v libx264 -preset veryfast -b:v {0}M -maxrate {0}M -bufsize {0}M"
 _FLAT_MEMORY = Target("≤", 1.1)
 
@@ -31,10 +30,14 @@ class Case(NamedTuple):
     overlay: bool = False
     target: Target | None = None
     noise: int = 6
+    lap: int = 30  # frames that are encoded once, and repeated
+    start_s: int = 2
 
 
 CASES = {
     "1080p": Case("1920:1080", _H264.format(10), ".mp4", 1800, target=Target("≤", 1.5)),
+    # Those frames show no sign of life, so the search for a live face never ends. These have speech and a blink.
+    "talk": Case("1920:1080", _H264.format(4), ".mp4", 1800, target=Target("≤", 1.5), noise=3, lap=60, start_s=6),
     "light": Case("1920:1080", _H264.format(2), ".mp4", 900, noise=0),  # the start weighs most here
     "4k": Case("3840:2160", _H264.format(40), ".mp4", 300),
     "hevc": Case("1920:1080", "-c:v libx265 -preset ultrafast -b:v 6M -x265-params log-level=none", ".mp4", 900),
@@ -68,8 +71,8 @@ def _make(case: Case, frames: int, folder: Path) -> Path:
         filters = (
             f"scale={case.size}:force_original_aspect_ratio=increase,crop={case.size},noise=c0s={case.noise}:c0f=t"
         )
-        options = ["-vf", filters, "-frames:v", 1 if is_photo else _LAP, *case.encoding.split()]
-        run([*FFMPEG, "-ss", 2, "-i", demo_path(), *options, lap])
+        options = ["-vf", filters, "-frames:v", 1 if is_photo else case.lap, *case.encoding.split()]
+        run([*FFMPEG, "-ss", case.start_s, "-i", demo_path(), *options, lap])
     path = folder / f"{frames}{'' if is_photo else case.suffix}"
     if is_photo:
         path.mkdir()

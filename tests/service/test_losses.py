@@ -140,3 +140,9 @@ def test_a_librarys_last_words_are_heard_and_decoders_are_quiet(tmp_path, jpegs)
     assert (
         subprocess.run([sys.executable, "-c", script, tmp_path / "frame"], capture_output=True).stderr == b"last words"
     )
+
+
+def test_what_only_some_runs_need_is_not_loaded_by_all():
+    script = "import sys, tracker.offline.batch, tracker.service.daemon; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"aiohttp", "av", "numba", "PIL", "prometheus_client", "scipy", "tqdm"}.intersection(loaded)

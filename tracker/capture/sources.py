@@ -4,14 +4,15 @@ import re
 from functools import partial
 from pathlib import Path
 
-from tracker.capture.cameras import Camera
 from tracker.capture.feed import Feed
-from tracker.capture.live import LiveFeed
 from tracker.capture.playback import Playback
 from tracker.capture.streams import stream_name
 from tracker.config.settings import DEMO, Settings, is_file_name, is_url
 from tracker.errors import BadInput
 from tracker.model.file import shipped_path
+lazy from tracker.capture.cameras import Camera
+lazy from tracker.capture.live import LiveFeed
+lazy from tracker.capture.network import connect_stream  # a camera should not pay for loading FFmpeg
 
 
 def demo_path() -> Path:
@@ -25,8 +26,6 @@ def open_feed(settings: Settings, *, wait: bool) -> Feed:
     if source == DEMO:
         return Playback(demo_path(), DEMO, loop=True)
     if is_url(source):
-        from tracker.capture.network import connect_stream  # a camera should not pay for loading FFmpeg
-
         return live(stream_name(source), partial(connect_stream, source))
     path = Path(source)
     if re.fullmatch("[0-9]{1,4}", source):

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 import click
 
 from tracker.cli.console import prepare_for_tracking
+lazy from tracker.capture import devices, v4l2
+lazy from tracker.capture.cameras import Camera
+lazy from tracker.config.settings import CameraSettings
 
 
 @click.command()
 def cameras() -> None:
     """List the cameras by number and name, on Linux with their stable paths and their modes."""
     prepare_for_tracking()
-
-    from tracker.capture import devices
 
     if devices.SYSTEM == "linux":
         lines = list(_described_by_linux())
@@ -22,10 +23,6 @@ def cameras() -> None:
 
 
 def _described_by_linux() -> Iterator[str]:
-    from tracker.capture import v4l2
-    from tracker.capture.cameras import Camera
-    from tracker.config.settings import CameraSettings
-
     for device in v4l2.list_devices():
         number = device.name.removeprefix("video")
         try:

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from tracker.errors import BadInput
-
-if TYPE_CHECKING:
-    from tracker.config.reading import Table
-    from tracker.config.settings import Settings
+lazy from tracker.config.live import TUNING_KEYS, LiveSettings
+lazy from tracker.config.profiles import Profile
+lazy from tracker.config.reading import Table, flag_table, load_settings
+lazy from tracker.config.settings import Settings
 
 _TRACKING_OPTIONS = (
     click.option("--max-faces", type=int, metavar="N", help="Follow up to N faces.  [default: 1]"),
@@ -34,9 +34,6 @@ def tracking_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def settings_from(flags: dict[str, Any]) -> Settings:
     """Return the settings for tracking files, which take a profile's gains and responses and nothing else of it."""
-    from tracker.config.live import TUNING_KEYS, LiveSettings
-    from tracker.config.profiles import Profile
-
     settings, given = read_flags(flags)
     kept = Profile(settings.profile).load_settings() if settings.profile else {}
     return LiveSettings.at_start(settings, {key: kept[key] for key in TUNING_KEYS if key in kept}, given).current
@@ -44,8 +41,6 @@ def settings_from(flags: dict[str, Any]) -> Settings:
 
 def read_flags(flags: dict[str, Any]) -> tuple[Settings, Table]:
     """Return the settings, and what the flags said. A flag is named as its setting, with two underscores for a dot."""
-    from tracker.config.reading import flag_table, load_settings
-
     values = {name.replace("__", "."): None if value == () else value for name, value in flags.items()}
     if values.pop("no_smoothing"):
         values["smoothing"] = False

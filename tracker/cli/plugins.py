@@ -1,12 +1,9 @@
 """Command groups that other packages fill, by the entry points `facewire.train` and `facewire.lab`."""
 
 import os
-from typing import TYPE_CHECKING
+lazy from importlib.metadata import EntryPoints, entry_points
 
 import click
-
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoints
 
 
 class PluginGroup(click.Group):
@@ -31,6 +28,4 @@ class PluginGroup(click.Group):
             formatter.write_dl(rows)
 
     def _entry_points(self) -> EntryPoints:
-        from importlib.metadata import entry_points
-
         return entry_points(group=f"facewire.{self.name}")

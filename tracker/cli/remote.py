@@ -13,10 +13,14 @@ from typing import Any
 
 import click
 import msgspec
+lazy import zmq
 
 from tracker.errors import BadInput, FacewireError
 from tracker.net.commands import COMMANDS
 from tracker.net.endpoints import DEFAULT_ENDPOINT, control_endpoint
+lazy from tracker.config.reading import nested
+lazy from tracker.net.client import connected, receive_map, send_command
+lazy from tracker.net.keys import create_keys
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +40,6 @@ def _key_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @_key_options
 def listen(endpoint: str, count: int | None, server_key: str | None, key: str | None) -> None:
     """Print a daemon's stream as JSON lines."""
-    import zmq
-
-    from tracker.net.client import connected, receive_map
-
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), connected(zmq.SUB, endpoint, server_key, key) as socket:
         for _ in count_up() if count is None else range(count):
@@ -64,7 +64,6 @@ def calibrate(endpoint: str, guided: bool, reset: bool, **keys: Any) -> None:
 
     Sit as you normally do, look at the screen and relax for a second first.
     """
-    from tracker.net.client import send_command
 
     def ask(command: str) -> dict[str, Any]:
         return send_command(endpoint, {"command": command}, **keys)
@@ -116,13 +115,9 @@ def control(command: str, arguments: tuple[str, ...], endpoint: str, **keys: Any
     rename NAME         rename the present profile
     choices             list the cameras and the profiles
     """
-    from tracker.net.client import send_command
-
     request: dict[str, Any] = {"command": command}
     match command, arguments:
         case "set", [_, *_]:
-            from tracker.config.reading import nested
-
             request["settings"] = nested(dict(map(_setting, arguments)))
         case "primary", [face] if face.isdecimal() and len(face) < 19:
             request["face"] = int(face)
@@ -147,7 +142,5 @@ def _setting(argument: str) -> tuple[str, Any]:
 @click.argument("name", type=click.Path(path_type=Path))
 def keygen(name: Path) -> None:
     """Make a CURVE key pair: NAME.key and NAME.key_secret."""
-    from tracker.net.keys import create_keys
-
     public, secret = create_keys(name)
     click.echo(f"Hand out {public}, and keep {secret} private.")

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import click
+lazy from msgspec.structs import replace
 
 from tracker.cli.console import prepare_for_tracking
 from tracker.cli.options import read_flags, tracking_options
 from tracker.net.endpoints import DEFAULT_ENDPOINT
 from tracker.preview.settings import DEFAULT_ADDRESS
+lazy from tracker.service.daemon import Daemon
 
 _ADDRESS = re.compile(r"[^/\\]*:[0-9]+|[0-9]{4,5}|localhost|[0-9]+(\.[0-9]+){3}")
 
@@ -55,14 +57,10 @@ def run(record: Path | None, **flags: Any) -> None:
             signal.signal(getattr(signal, name), lambda number, _: signals.append(number))
     prepare_for_tracking()
 
-    from msgspec.structs import replace
-
     if flags["source"] is None and not _ADDRESS.fullmatch(flags["preview__address"] or DEFAULT_ADDRESS):
         flags["source"], flags["preview__address"] = flags["preview__address"], DEFAULT_ADDRESS  # --preview demo
     settings, given = read_flags(flags)
     if settings.preview.address is None and (settings.preview.open or settings.preview.origins):
         settings = replace(settings, preview=replace(settings.preview, address=DEFAULT_ADDRESS))
-
-    from tracker.service.daemon import Daemon
 
     Daemon(settings, given, lambda: bool(signals), record).serve()

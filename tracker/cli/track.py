@@ -10,6 +10,7 @@ import click
 from tracker.cli.console import prepare_for_tracking
 from tracker.cli.options import settings_from, tracking_options
 from tracker.offline.options import STANDARD_OUTPUT, Options
+lazy from tracker.offline.batch import track_files
 
 _TIME = r"\s*((?:[0-9]{1,6}:){0,2}(?:[0-9]{1,6}(?:\.[0-9]*)?|\.[0-9]+))\s*s?\s*"
 
@@ -69,8 +70,6 @@ def track(inputs: tuple[str, ...], output: str | None, overlay: Path | None, job
     if not (output or overlay or options.save_profile):
         raise click.UsageError("Missing option '-o', '--overlay' or '--save-profile'", click.get_current_context())
     prepare_for_tracking()
-
-    from tracker.offline.batch import track_files
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     path = STANDARD_OUTPUT if output == "-" else Path(output) if output else None

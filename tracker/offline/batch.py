@@ -9,12 +9,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, NamedTuple
 
-from tqdm import tqdm
+lazy from tqdm import tqdm
 
 from tracker.capture.kinds import is_take
 from tracker.config.profiles import Profile
@@ -28,9 +28,7 @@ from tracker.offline.records import ANIMATIONS, AnimationFile, Kind, NothingToWr
 from tracker.offline.table import Layout
 from tracker.offline.tracking import FileTracker, Reading, Tracked, layout_of_take, read_take
 from tracker.tuning import Tuning
-
-if TYPE_CHECKING:
-    from tracker.offline.overlay import OverlayPicture, OverlayVideo
+lazy from tracker.offline.overlay import OverlayPicture, OverlayVideo, lines_of, open_overlay
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +36,8 @@ log = logging.getLogger(__name__)
 _SPOOL_BYTES = 2**21  # a file's records wait for their turn in memory up to here, and then on disk
 _MAX_DECODE_THREADS = 8
 _USUAL = Options()
+
+type _Overlay = OverlayVideo | OverlayPicture  # named in a record, they would be loaded
 
 
 def track_files(
@@ -61,9 +61,9 @@ def track_files(
     trackers = _make_trackers(settings, options, workers) if not all(is_take(item.path) for item in inputs) else []
     gc.freeze()
     gc.enable()
-    quiet = output is STANDARD_OUTPUT and sys.stdout.isatty()
-    with tqdm(total=total, unit=" frames", disable=quiet or None, leave=False) as progress:
-        batch = _Batch(settings, options, kind, trackers, progress, cores // workers)
+    is_watched = sys.stderr.isatty() and not (output is STANDARD_OUTPUT and sys.stdout.isatty())
+    with _progress_bar(total) if is_watched else nullcontext(lambda: None) as count_frame:
+        batch = _Batch(settings, options, kind, trackers, count_frame, cores // workers)
         if len(jobs) == 1:
             batch.run(jobs[0], workers)
         else:
@@ -78,6 +78,13 @@ def track_files(
     if output is not STANDARD_OUTPUT and (names := [str(path) for path in (output, overlay) if path]):
         frames, with_face = map(sum, zip(*batch.counts, strict=True))
         log.info("wrote %s: a face in %d of %d frames", " and ".join(names), with_face, frames)
+
+
+@contextmanager
+def _progress_bar(total: int | None) -> Iterator[Callable[[], object]]:
+    tqdm.set_lock(threading.RLock())  # its own would start a process
+    with tqdm(total=total, unit=" frames", leave=False) as bar:
+        yield bar.update
 
 
 def _check(jobs: list[Job], inputs: list[Input], kind: Kind | None, options: Options) -> None:
@@ -101,7 +108,7 @@ class _Sinks(NamedTuple):
     """Where one job's results go."""
 
     records: RecordFile | None
-    overlay: OverlayVideo | OverlayPicture | None
+    overlay: _Overlay | None
     scratch_folder: str | None
     counts: list[tuple[int, int]]  # of each input: frames, and frames with a face
 
@@ -113,10 +120,10 @@ class _Batch:
         options: Options,
         kind: Kind | None,
         trackers: list[FileTracker],
-        progress: tqdm,
+        count_frame: Callable[[], object],
         cores_each: int,
     ) -> None:
-        self._settings, self._options, self._kind, self._progress = settings, options, kind, progress
+        self._settings, self._options, self._kind, self._count_frame = settings, options, kind, count_frame
         self._trackers, self._idle = trackers, queue.SimpleQueue[FileTracker]()
         for tracker in trackers:
             self._idle.put(tracker)
@@ -171,7 +178,7 @@ class _Batch:
 
     def _track(self, sinks: _Sinks, item: Input, write: Callable[[bytes], object] | None) -> None:
         def carry_on() -> bool:
-            self._progress.update()
+            self._count_frame()
             return self._is_wanted(sinks)
 
         records, overlay, frames, with_face = sinks.records, sinks.overlay, 0, 0
@@ -222,11 +229,9 @@ class _Batch:
         )
         return next(filter(None, layouts), Layout(0, 0, 0))
 
-    def _open_overlay(self, job: Job, stack: ExitStack) -> OverlayVideo | OverlayPicture | None:
+    def _open_overlay(self, job: Job, stack: ExitStack) -> _Overlay | None:
         if job.overlay is None:
             return None
-        from tracker.offline.overlay import lines_of, open_overlay
-
         overlay = open_overlay(create(job.overlay, stack), job.overlay, job.inputs, lines_of(self._settings.model))
         stack.push(overlay)
         return overlay

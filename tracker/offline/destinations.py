@@ -10,6 +10,7 @@ from tracker.errors import BadInput
 from tracker.files import replacing
 from tracker.offline.inputs import Input
 from tracker.offline.options import EACH_NAME, STANDARD_OUTPUT
+lazy from tracker.offline.overlay import check_overlay, is_overlay
 
 log = logging.getLogger(__name__)
 
@@ -60,8 +61,6 @@ def _check_destination(path: Path, read: Collection[object]) -> None:
 
 def _without_overlays(inputs: list[Input], overlay: Path) -> list[Input]:
     """Leave out the overlays that this run replaces: a second run's `*.mp4` finds them."""
-    from tracker.offline.overlay import is_overlay
-
     earlier = {
         _identity(path) for path in {_named(overlay, item) for item in inputs} if _has_data(path) and is_overlay(path)
     }
@@ -72,8 +71,6 @@ def _without_overlays(inputs: list[Input], overlay: Path) -> list[Input]:
 
 
 def _check_overlay(path: Path, inputs: list[Input]) -> None:
-    from tracker.offline.overlay import check_overlay, is_overlay
-
     if _has_data(path) and not is_overlay(path):
         raise BadInput(
             f"--overlay would replace {path}, which is not marked as an overlay; give it a new name to write"

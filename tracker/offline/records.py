@@ -15,6 +15,7 @@ from tracker.offline.options import STANDARD_OUTPUT, Options
 from tracker.offline.table import Layout, Table
 from tracker.outputs.settings import OutputSettings
 from tracker.results import Result
+lazy from tracker.animation import gltf, livelink, vrma  # loads SciPy
 
 Kind = Literal["lines", "table", "livelink", "gltf", "vrma", "perfect-sync"]
 ANIMATIONS = "livelink", "gltf", "vrma", "perfect-sync"
@@ -101,8 +102,6 @@ class AnimationFile(RecordFile):
         self._samples += data
 
     def finish(self) -> None:
-        from tracker.animation import gltf, livelink, vrma  # loads SciPy
-
         writers: dict[Kind, Callable[[Curves, OutputSettings], Iterable[bytes]]] = {
             "livelink": livelink.write_livelink,
             "gltf": gltf.write_gltf,

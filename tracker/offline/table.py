@@ -85,9 +85,8 @@ class Table:
             return self._row(start + [b""] * (len(self._names) - len(start)))
         if any(Layout.of(face) != self._layout for face in result.faces):
             raise BadInput(f"{source} has faces from another model than the table's; give it a table of its own")
-        return b"".join(
-            self._row(start + _cells([face.id, face.primary, *self._rounded(face)])) for face in result.faces
-        )
+        tails = (_joined_cells([face.id, face.primary, *self._rounded(face)]) for face in result.faces)
+        return b"".join(self._row(start + (tail.split(b",") if self._chosen else [tail])) for tail in tails)
 
     def _rounded(self, face: Face) -> list[float]:
         return (np.rint(_numbers(face) * self._scales) / self._scales + 0.0).tolist()  # the sum leaves no negative zero
@@ -112,8 +111,12 @@ def _choose(names: list[str], patterns: Iterable[str]) -> list[int]:
 
 
 def _cells(numbers: list[Any]) -> list[bytes]:
+    return _joined_cells(numbers).split(b",")
+
+
+def _joined_cells(numbers: list[Any]) -> bytes:
     """JSON writes numbers as CSV does, and many times faster."""
-    return msgspec.json.encode(numbers)[1:-1].replace(b"null", b"").split(b",")
+    return msgspec.json.encode(numbers)[1:-1].replace(b"null", b"")
 
 
 @lru_cache(64)

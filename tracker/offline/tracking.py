@@ -17,19 +17,22 @@ from tracker.capture.opening import open_recording
 from tracker.capture.recording import Recording
 from tracker.config.profiles import Profile
 from tracker.config.settings import Settings
-from tracker.config.tracking import make_tracker
 from tracker.errors import BadInput
 from tracker.limits import MAX_FACES
 from tracker.offline.inputs import Input
 from tracker.offline.options import Options
 from tracker.offline.table import Layout
 from tracker.results import Result
+from tracker.service.loading import TrackerLoader
 from tracker.tuning import Tuning
+lazy from tracker.offline.hindsight import Hindsight  # loads the compiler
+lazy from tracker.takes.reading import Take
 
 log = logging.getLogger(__name__)
 
 _VIEW_COEFFICIENTS = 8
-_HEAD_COUNT_SIDE = 1920  # pixels; searching all of a photo would take as long as decoding it
+# Pixels. A larger picture's heads are counted in a small copy, as searching all of it takes longer than decoding it.
+_COUNTED_WHOLE, _HEAD_COUNT_SIDE = 1920, 1024
 _HEAD_COUNT_SECONDS = 20.0  # between the frames of a video that are searched for faces beyond those asked for
 
 
@@ -51,8 +54,6 @@ class Reading(NamedTuple):
 
 
 def read_take(item: Input, tuning: Tuning | None, mirror: bool, how: Reading) -> Generator[Tracked]:
-    from tracker.takes.reading import Take
-
     with Take(item.path, motion_only=how.motion_only) as take:
         for moment in take.moments():
             if not how.carry_on():
@@ -63,8 +64,6 @@ def read_take(item: Input, tuning: Tuning | None, mirror: bool, how: Reading) ->
 
 
 def layout_of_take(item: Input, mirror: bool) -> Layout | None:
-    from tracker.takes.reading import Take
-
     with Take(item.path) as take:
         faces = (face for moment in take.moments() for face in moment.replayed(False, mirror).faces)
         return next(map(Layout.of, faces), None)
@@ -74,9 +73,9 @@ class FileTracker:
     """Tracks one video or picture at a time. All those of a run share `crowded`, so that only one warns."""
 
     def __init__(self, settings: Settings, options: Options, crowded: threading.Lock) -> None:
-        from tracker.offline.hindsight import Hindsight  # loads the compiler
-
-        self.tracker, self._tuning = make_tracker(settings, tuned=False), Tuning.of(settings)
+        tracker = TrackerLoader(settings).load()
+        assert tracker  # nothing cancels it
+        self.tracker, self._tuning = tracker, Tuning.of(settings)
         if settings.profile:
             if not (profile := Profile(settings.profile)).exists():
                 raise BadInput(f"there is no profile {profile.name!r}; make it with --save-profile, or in the page")
@@ -135,7 +134,7 @@ class FileTracker:
         tracker, asked = self._for_stills, self.tracker.max_faces
         if self._crowded.locked() or asked == MAX_FACES:
             return None
-        step = math.ceil(max(picture.shape) / _HEAD_COUNT_SIDE)
+        step = math.ceil(max(picture.shape) / _HEAD_COUNT_SIDE) if max(picture.shape) > _COUNTED_WHOLE else 1
         if step > 1 and min(picture.shape) >= step:
             picture = cv2.resize(picture, None, fx=1 / step, fy=1 / step)
         tracker.max_faces = asked + 1

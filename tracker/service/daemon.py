@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import zmq
 
@@ -21,9 +21,8 @@ from tracker.service.notify import Notifier
 from tracker.service.setup import Setup, starting_point
 from tracker.service.sockets import Sockets
 from tracker.service.source import Source
-
-if TYPE_CHECKING:
-    from tracker.service.metrics import MetricsServer
+lazy from tracker.preview.server import Preview
+lazy from tracker.service.metrics import MetricsServer
 
 log = logging.getLogger(__name__)
 
@@ -82,13 +81,9 @@ class Daemon:
         source.open()
         stack.callback(source.close)
         if settings.metrics is not None:
-            from tracker.service.metrics import MetricsServer
-
             self._metrics = stack.enter_context(MetricsServer(str(settings.metrics), self.loop))
             self.loop.observe_timings = self._metrics.timings.observe
         if settings.preview.address is not None:
-            from tracker.preview.server import Preview
-
             if source.feed.failure:  # before a browser opens on nothing
                 raise source.feed.failure
             self.loop.preview = stack.enter_context(Preview(settings.preview, self._answer_page))

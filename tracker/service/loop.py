@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -21,11 +21,9 @@ from tracker.service.shrinking import bearable_shrink
 from tracker.service.source import Source
 from tracker.takes.recorder import Recorder, tunable_values
 from tracker.tuning import Tuning
-
-if TYPE_CHECKING:
-    from tracker.outputs.senders import Senders
-    from tracker.pipeline import Tracker
-    from tracker.preview.server import Preview
+lazy from tracker.outputs.senders import Senders
+lazy from tracker.pipeline import Tracker
+lazy from tracker.preview.server import Preview
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from typing import TYPE_CHECKING
 
 from tracker.calibration import Calibration
 from tracker.config.live import SENDING_KEYS, SOURCE_KEYS, LiveSettings, checked
@@ -11,9 +10,8 @@ from tracker.config.reading import Table, merged
 from tracker.config.settings import Settings
 from tracker.errors import BadInput, FacewireError
 from tracker.service.loop import NOT_RESPONDING, TrackingLoop
-
-if TYPE_CHECKING:
-    from tracker.pipeline import Tracker
+lazy from tracker.outputs.senders import Senders
+lazy from tracker.pipeline import Tracker
 
 log = logging.getLogger(__name__)
 
@@ -146,6 +144,4 @@ class Setup:
         if self._loop.senders is not None:
             self._loop.senders.retarget(settings.send, settings.outputs)
         elif settings.send:
-            from tracker.outputs.senders import Senders
-
             self._loop.senders = Senders(settings.send, settings.outputs)

@@ -9,10 +9,13 @@ from pathlib import Path
 
 import zmq
 from zmq.utils.monitor import parse_monitor_message
+lazy import filelock
 
 from tracker.config.settings import CurveSettings, Settings
 from tracker.errors import BadInput, FacewireError
 from tracker.net.endpoints import control_endpoint, is_local, parse_endpoint
+lazy from tracker.net.keys import key_pair, public_key
+lazy from tracker.service.admission import admitting
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +61,6 @@ class Sockets:
                 )
 
     def _admit_clients(self, curve: CurveSettings) -> tuple[bytes, bytes]:
-        from tracker.net.keys import key_pair, public_key
-        from tracker.service.admission import admitting
-
         keys = key_pair(curve.key)
         self._stack.enter_context(admitting(self._context, _DOMAIN, map(public_key, curve.clients)))
         return keys
@@ -85,8 +85,6 @@ class Sockets:
 
     def _claim(self, path: Path, flag: str) -> bool:
         """Return whether an ipc path is free. ZeroMQ would delete whatever is there."""
-        import filelock
-
         if os.path.lexists(path) and not stat.S_ISSOCK(path.lstat().st_mode):
             raise BadInput(f"{path} exists and is not a socket; choose another path with {flag}")
         if str(path).startswith("@"):  # the kernel guards abstract sockets itself
