@@ -24,7 +24,8 @@ export async function loadRig(url) {
   const bounds = new Box3().setFromObject(scene, true);
   const [neck, head] = [bone("neck"), bone("head")];
   const centre = head ? head.getWorldPosition(new Vector3()) : bounds.getCenter(new Vector3());
-  const size = 2 * (bounds.max.y - centre.y);
+  const crown = head && crownOf(scene, vrm?.humanoid.getRawBoneNode("head") ?? head);
+  const size = 2 * ((crown ?? bounds.max.y) - centre.y);
   if (head) centre.y += size / 10;
 
   const joints = [];
@@ -33,6 +34,10 @@ export async function loadRig(url) {
   if (vrm) {
     joint(bone("leftUpperArm"), 1)(new Quaternion().setFromEuler(new Euler(0, 0, -ARM_DROP)));
     joint(bone("rightUpperArm"), 1)(new Quaternion().setFromEuler(new Euler(0, 0, ARM_DROP)));
+    // Hair and tails must start from this pose, or they are flung after the half turn of a VRM 0.
+    vrm.humanoid.update();
+    object.updateMatrixWorld(true);
+    vrm.springBoneManager?.reset();
   }
   const { express, driven, byPresets } = vrm ? vrmFace(vrm) : morphFace(scene);
   const frozen = !(driven.length || byPresets);
@@ -59,6 +64,23 @@ export async function loadRig(url) {
 
 function findBone(scene, name) {
   return scene.getObjectsByProperty("isBone", true).find((node) => isBoneOf(name, node.name));
+}
+
+/** Return the height of the highest point that moves with `head`, if any does. A tail or a wing may reach higher. */
+function crownOf(scene, head) {
+  const carried = new Set();
+  head.traverse((node) => carried.add(node));
+  const point = new Vector3();
+  let crown;
+  for (const mesh of scene.getObjectsByProperty("isMesh", true)) {
+    const { position, skinIndex } = mesh.geometry.attributes;
+    for (let index = 0; index < position.count; index++) {
+      if (!carried.has(mesh.isSkinnedMesh ? mesh.skeleton.bones[skinIndex.getX(index)] : mesh)) continue;
+      const { y } = mesh.getVertexPosition(index, point).applyMatrix4(mesh.matrixWorld);
+      crown = Math.max(crown ?? y, y);
+    }
+  }
+  return crown;
 }
 
 function pivotAround(scene, point) {

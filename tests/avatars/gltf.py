@@ -56,13 +56,14 @@ def renamed(glb, names):
 
 
 def with_bones(glb, body, head):
-    """The plate twice, as a body and as a head above it, each on a bone."""
+    """The plate twice, as a body and as a head above it, each on a bone. A third is a tail, out of view but higher."""
     document, binary = unpack(glb)
     document["nodes"] = [
-        {"name": body, "children": [1, 2]},
+        {"name": body, "children": [1, 2, 4]},
         {"name": head, "translation": [0, 0.25, 0], "children": [3]},
         {"mesh": 0},
         {"mesh": 0},
+        {"mesh": 0, "translation": [3, 1, 0]},
     ]
     return pack(document | {"skins": [{"joints": [0, 1]}]}, binary)
 

@@ -146,5 +146,6 @@ def test_a_numbered_head_bone_turns_the_head_and_not_the_body(site, tab):
         results.append(result(face(roll=25)))
         wait_for(lambda: len(changed(rest, decode(tab.screenshot(omit_background=True)))) > 200)
         turned = decode(tab.screenshot(omit_background=True))
+    assert (rest[100, :, 3] > 0).mean() > 0.4  # the head fills the view, however high the tail is
     assert rest[-10:, :, 3].any()  # the body
     assert (turned[-10:] == rest[-10:]).all()
