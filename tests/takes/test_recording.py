@@ -54,6 +54,13 @@ def test_a_replay_sends_what_the_live_run_sent_and_can_be_tuned_anew(tmp_path):
     assert jaw() > 0.1 and jaw(gains={"jawOpen": 0.25}) == pytest.approx(jaw() / 2)
 
 
+def test_calibrating_on_a_take_says_why_it_cannot_be_done():
+    with Daemon(Path(__file__).parents[1] / "released/files/own.jsonl", "--loop") as daemon:
+        daemon.receive()
+        for command in ("calibrate", "guide"):
+            assert "a take holds no picture" in daemon.command(command)["error"]
+
+
 def test_an_earlier_take_is_safe_and_a_failed_start_leaves_none(tmp_path):
     (take := tmp_path / "take.jsonl").write_text("precious")
     run = "run", "--publish", free_port(), "--record"

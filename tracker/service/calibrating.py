@@ -2,9 +2,11 @@
 
 import logging
 import time
+from pathlib import Path
 from typing import Any
 
 from tracker.calibration import Calibration
+from tracker.capture.kinds import is_take
 from tracker.errors import FacewireError
 from tracker.service import guide
 from tracker.service.loop import TrackingLoop
@@ -37,6 +39,7 @@ class Calibrator:
         }
 
     def calibrate(self) -> None:
+        self._refuse_a_take()
         self.cancel()
         self._replace(self._take_rest(), self._reach)
         log.info("calibrated")
@@ -60,6 +63,7 @@ class Calibrator:
         self._former = self._outcome = None
 
     def start_guide(self) -> None:
+        self._refuse_a_take()
         if self._loop.state != "tracking":
             raise FacewireError("no face is being tracked; face the camera and calibrate again")
         self.cancel()
@@ -95,6 +99,10 @@ class Calibrator:
     @property
     def _reach(self) -> dict[str, float]:
         return self._setup.live.changes.get("reach", {})
+
+    def _refuse_a_take(self) -> None:
+        if is_take(Path(str(self._loop.settings.source))):
+            raise FacewireError("a take holds no picture to calibrate on; choose a camera, or set gains instead")
 
     def _take_rest(self) -> Calibration:
         with self._loop.holding_tracker() as tracker:

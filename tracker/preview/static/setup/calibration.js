@@ -23,8 +23,9 @@ export function createCalibration(daemon) {
   };
   cancel.onclick = () => daemon.command({ command: "cancel" });
   reset.onclick = async () => {
-    const { profile } = daemon.status;
-    const question = `Drop your resting face and the ranges that the guide learned?${profile ? ` They are deleted from the profile “${profile}” too.` : ""} You can undo this until Facewire stops.`;
+    const { profile, changed } = daemon.status;
+    const dropped = changed.includes("reach") ? "the ranges that the guide learned" : "pose";
+    const question = `Drop your resting face and ${dropped}?${profile ? ` They are deleted from the profile “${profile}” too.` : ""} You can undo this until Facewire stops.`;
     if (!(await confirmed(question, "Drop the calibration"))) return;
     if (await daemon.command({ command: "reset" }, "Calibration dropped.")) undo.focus();
   };
