@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
@@ -14,6 +15,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from tracker.kernels.numba_private import do_boundscheck, get_or_insert_function
 
 WIDTH = 16
+CACHE_LINE = 64  # bytes
 SUBPIXELS = 128  # its square fits an int16
 SPOT_SIZE = 3  # int32s that `store_spots` writes for each lane
 _LUMA_WEIGHTS = 29, 150, 77  # 256ths of blue, green and red
@@ -24,6 +26,13 @@ _BYTES, _SHORTS = ir.VectorType(_BYTE, WIDTH), ir.VectorType(_SHORT, WIDTH)
 _SHORT_PAIRS = ir.VectorType(_SHORT, 2 * WIDTH)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTS = ir.VectorType(_INT, WIDTH)
+
+
+def aligned_zeros(count: int, dtype: type[np.number]) -> np.ndarray:
+    """Return an array that starts on a cache line, so that no vector lies across two."""
+    size = np.dtype(dtype).itemsize
+    room = np.zeros(count * size + CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % CACHE_LINE :][: count * size].view(dtype)
 
 
 class Vector(types.Type):

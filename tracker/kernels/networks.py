@@ -13,6 +13,7 @@ from tracker.kernels.compiled import hot_kernel, kernel_part
 from tracker.kernels.lanes import (
     WIDTH,
     add_products,
+    aligned_zeros,
     at_least,
     at_most,
     load,
@@ -89,8 +90,9 @@ class NetworkPacker:
         return Unpacked(first, height * width * channels)
 
     def pack(self) -> Networks:
-        weights, affine = np.frombuffer(self._weights, np.int8), np.frombuffer(self._affine, np.float32)
-        return Networks(np.array(self._layers, np.int64), weights.copy(), affine.copy())
+        weights, affine = aligned_zeros(len(self._weights), np.int8), aligned_zeros(len(self._affine) // 4, np.float32)
+        weights[:], affine[:] = np.frombuffer(self._weights, np.int8), np.frombuffer(self._affine, np.float32)
+        return Networks(np.array(self._layers, np.int64), weights, affine)
 
 
 def _in_blocks(rows: np.ndarray, rows_together: int, width: int = WIDTH) -> bytes:

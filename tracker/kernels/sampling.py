@@ -10,9 +10,11 @@ import numpy as np
 
 from tracker.kernels.compiled import hot_kernel, kernel_part
 from tracker.kernels.lanes import (
+    CACHE_LINE,
     SPOT_SIZE,
     SUBPIXELS,
     WIDTH,
+    aligned_zeros,
     at_least,
     at_most,
     blend_neighbours,
@@ -34,13 +36,13 @@ QUICK_TAPS, FINE_TAPS = 2, 4  # rows averaged for each sample of a large face
 _MOST_TAPS = 4  # each way: 16 eleven-bit values fit an int16
 _CHEAP_BYTES = 200_000  # more taps than asked for are taken while they read no more than this
 _FARTHEST = 1e6
-_CACHE_LINE, _ROWS_AHEAD = 64, 2
+_ROWS_AHEAD = 4
 _RUN = 32  # rows of a multiple of this leave vector loops no slow remainder
 
 
 def new_plane(frame_width: int, rows: int) -> np.ndarray:
     """Scratch for `resample`, enough for pictures whose upright bounding box is `rows` samples tall."""
-    return np.empty((2 * rows + 16) * (frame_width + 2 * _RUN), np.int16)
+    return aligned_zeros((2 * rows + 16) * (frame_width + 2 * _RUN), np.int16)
 
 
 @hot_kernel
@@ -86,12 +88,13 @@ def resample(
     sums, spots = plane[sums_at:], plane[spots_at : spots_at + 2 * SPOT_SIZE * width].view(np.int32)
     second, third, fourth = sums[(span + 1) // 3 :], sums[span - (span + 1) // 3 :], sums[span:]
     pairs, ahead = (taps_down + 1) // 2, _ROWS_AHEAD * band * frame_width * channels
-    for row in range(rows):
+
+    def filter_band(row: int) -> None:
         for pair in range(pairs):
             top = (first_band + row) * band + pair * (taps_down - 2) * gap_down
             upper = bytes_in_rows[top, left * channels :]
             lower = bytes_in_rows[top + min(taps_down - 1, 1) * gap_down, left * channels :]
-            for line in range(0, pitch * channels, _CACHE_LINE):
+            for line in range(0, pitch * channels, CACHE_LINE):
                 prefetch(upper, line + ahead)
                 prefetch(lower, line + ahead)
             luma = plane[row * pitch :] if pair else sums
@@ -119,7 +122,12 @@ def resample(
     row_x = multiply_add(count_from(0), splat(along_x.real), splat(corner.real * SUBPIXELS + 0.5))
     row_y = multiply_add(count_from(0), splat(along_y.imag), splat(corner.imag * SUBPIXELS / band + 0.5))
     scale = splat(gain / (16 * pairs * _MOST_TAPS * SUBPIXELS**2 * GREY_UNIT))
+    lowest, filtered_rows = (corner.imag + max(step.imag * width, 0.0)) / band + 2, 0
     for row in range(height):
+        # Bands are filtered only when they are needed, so that waiting for the frame's memory overlaps with sampling.
+        while filtered_rows < rows and filtered_rows <= max(lowest + row * step.real / band, 1.0):
+            filter_band(filtered_rows)
+            filtered_rows += 1
         xs, ys = row_x - splat(row * along_x.imag), row_y + splat(row * along_y.real)
         for at in range(0, SPOT_SIZE * width, SPOT_SIZE * WIDTH):
             store_spots(spots, at, at_most(at_least(xs, first), last_x), at_most(at_least(ys, first), last_y), pitch)

@@ -12,7 +12,18 @@ import math
 import numpy as np
 
 from tracker.kernels.compiled import hot_kernel, kernel_part
-from tracker.kernels.lanes import WIDTH, at_least, at_most, count_from, load, multiply_add, splat, store, total
+from tracker.kernels.lanes import (
+    WIDTH,
+    aligned_zeros,
+    at_least,
+    at_most,
+    count_from,
+    load,
+    multiply_add,
+    splat,
+    store,
+    total,
+)
 from tracker.kernels.networks import ONE, run
 from tracker.kernels.sampling import resample, sigmoid, toned
 from tracker.vision.fit import cascade_model as table
@@ -37,7 +48,7 @@ _CANVAS_SIZE = CANVAS_SIDE**2 * 5 // 4 + CANVAS_SIDE + 2 * WIDTH
 
 def new_workspace(cascade: Cascade) -> np.ndarray:
     """Scratch for `fit`: the canvas, one window, the features, the hidden units, a stage's answer, and layers."""
-    return np.zeros(3 * _CANVAS_SIZE + cascade.feature_size + cascade.scratch_size // 2, np.float32)
+    return aligned_zeros(3 * _CANVAS_SIZE + cascade.feature_size + cascade.scratch_size // 2, np.float32)
 
 
 def new_recall(cascade: Cascade) -> np.ndarray:
