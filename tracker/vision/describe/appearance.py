@@ -17,6 +17,7 @@ TOWARD = SNEERS + 2  # the unit direction to the camera, in the head's frame
 GAZE = TOWARD + 3  # degrees of yaw and pitch
 CHANNELS = GAZE + 2
 
+_HALF_A_PROFILE = 0.58
 _OWN_WINDOW = 0.7  # of a lid's reading; the whole face knows the head's tilt, but ties the two lids together
 
 
@@ -30,6 +31,15 @@ def chance(logit: float) -> float:
     for _ in range(5):
         power *= power
     return one / (one + power)
+
+
+@kernel_part
+def turned_apart(face: np.ndarray, other: np.ndarray) -> float:
+    """Return the squared distance between two rows' directions to the camera; 1 is 45°."""
+    apart = 0.0
+    for axis in range(TOWARD, TOWARD + 3):
+        apart += (face[axis] - other[axis]) ** 2
+    return apart / _HALF_A_PROFILE
 
 
 @kernel_part

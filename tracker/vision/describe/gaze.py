@@ -49,13 +49,19 @@ def write_gaze_inputs(
 
 
 @kernel_part
-def read_gaze(head: HeadModel, values: np.ndarray, gaze: np.ndarray, last: np.ndarray, opening: float) -> None:
-    """Write the eyes' yaw and pitch in degrees. They keep to `last` as the `opening` of the better eye goes."""
+def read_gaze(
+    head: HeadModel, values: np.ndarray, gaze: np.ndarray, last: np.ndarray, opening: float, lowered: float
+) -> None:
+    """Write the eyes' yaw and pitch in degrees. They keep to `last` as the `opening` of the better eye goes.
+
+    A lid that comes down over the iris makes it seem to rise, so the eyes do not rise behind `lowered` lids.
+    """
     ask(head, GAZE_NETWORK, PUPILS, values)
     hidden = 1 - ramp(opening, _BLIND, _OPEN)
     for axis in range(2):
         angle = values[ANSWER + axis] * FULL_LOOK / ONE
         gaze[axis] = angle + hidden * (last[axis] - angle)
+    gaze[1] += lowered * max(min(last[1], 0.0) - gaze[1], 0.0)
 
 
 @kernel_part

@@ -5,7 +5,7 @@ import numpy as np
 from tracker.kernels.compiled import Record, kernel_part
 from tracker.kernels.sampling import ramp
 from tracker.scheme import EXPRESSION_INDEX, FULL_LOOK
-from tracker.vision.describe.appearance import BLINK_LEFT, BLINK_RIGHT, GAZE
+from tracker.vision.describe.appearance import BLINK_LEFT, BLINK_RIGHT, GAZE, turned_apart
 
 # The share of the standard rig's eye that a weight of 1 closes. Any lowered lid looks somewhat like a squint, so a
 # squint counts for half of its share.
@@ -13,12 +13,23 @@ _LOOKING_DOWN, _LOOKING_UP, _WIDE = 0.55, -0.2, -0.33
 _NARROWING = {"eyeSquint": 0.12, "cheekSquint": 0.29, "noseSneer": 0.13, "mouthSmile": 0.1}
 _NARROWERS = np.array([[EXPRESSION_INDEX[name + side] for name in _NARROWING] for side in ("Right", "Left")])
 _SHARES = np.array(list(_NARROWING.values()))
-_WIDE_RIGHT, _WIDE_LEFT = EXPRESSION_INDEX["eyeWideRight"], EXPRESSION_INDEX["eyeWideLeft"]
+_BLINKS, _WIDES, _SQUINTS = (
+    np.array([EXPRESSION_INDEX[name + side] for side in ("Right", "Left")])
+    for name in ("eyeBlink", "eyeWide", "eyeSquint")
+)
 
 _MOST_OWN_CLOSURE = 0.2  # by which a person's resting eye may read more closed than the usual one
-_NOISE, _LEAST_WIDE = 0.025, 0.12
+_NOISE, _LEAST_WIDE = 0.015, 0.03
+_TURN_DOUBT = 0.25  # by which an eye may seem wider from 45° away
+_LOWERED = 0.07  # by which a lid must read more closed than at rest
 _UNCLEAR_WINK, _CLEAR_WINK = 0.4, 0.6  # the difference between the lids
 WINK_SECONDS = 0.1  # that it must last, as one lid often leads the other in a blink
+
+
+@kernel_part
+def lowering(face: np.ndarray, rest: np.ndarray) -> float:
+    """Return how surely both lids are lower than at rest, from 0 to 1."""
+    return ramp(min(face[BLINK_RIGHT] - rest[BLINK_RIGHT], face[BLINK_LEFT] - rest[BLINK_LEFT]), _LOWERED, 3 * _LOWERED)
 
 
 @kernel_part
@@ -45,12 +56,12 @@ def write_lids(
     apart = ramp(abs(max(right, 0.0) - max(left, 0.0)), _UNCLEAR_WINK, _CLEAR_WINK) * ramp(min(in_sight), 0.3, 0.7)
     apart = min(apart, most_apart)
     seen = ramp(max(in_sight), 0.1, 0.5)
-    for closure, blink, wide in ((right, BLINK_RIGHT, _WIDE_RIGHT), (left, BLINK_LEFT, _WIDE_LEFT)):
-        closure = (both + apart * (closure - both)) * seen
-        weights[blink], weights[wide] = (
-            ramp(closure, _NOISE, 1 - _NOISE),
-            ramp(-closure, _LEAST_WIDE, _LEAST_WIDE - _WIDE),
-        )
+    least_wide = _LEAST_WIDE + _TURN_DOUBT * min(turned_apart(face, rest), 1.0)
+    for side in range(2):
+        closure = (both + apart * ((left if side else right) - both)) * seen
+        blink = ramp(closure, _NOISE, 1 - _NOISE)
+        weights[_BLINKS[side]], weights[_WIDES[side]] = blink, ramp(-closure, least_wide, least_wide - _WIDE)
+        weights[_SQUINTS[side]] *= 1 - blink  # a shut eye only looks like a squinting one
     return apart
 
 
@@ -68,4 +79,4 @@ def _closure(
         return 1 - opening / expected
     # A rest that was learned with lowered lids must not make an ordinary eye a wide one.
     opening = (rig.shut_lid - closed) / (rig.shut_lid - min(usual, rig.open_lid))
-    return min(max(expected, 1.0) - opening, 0.0)
+    return min(expected - opening, 0.0)

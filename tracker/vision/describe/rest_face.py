@@ -27,9 +27,9 @@ STATE = np.dtype(
     ],
     align=True,
 )
-FADE_IN_SECONDS = 0.4
+FADE_IN_SECONDS = 0.15
 
-_OWN_FEATURES = {"eyeSquint": 0.7, "brow": 0.7, "mouthSmile": 0.2, "jawOpen": 0.05, "cheekPuff": 0.15}
+_OWN_FEATURES = {"eyeSquint": 0.7, "brow": 0.7, "mouthSmile": 0.2, "jawOpen": 0.05}
 OWN_FEATURES = np.array(
     [next((most for key, most in _OWN_FEATURES.items() if name.startswith(key)), 0.45) for name in EXPRESSION_NAMES]
 )

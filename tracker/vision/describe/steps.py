@@ -28,7 +28,7 @@ from tracker.vision.describe.description import (
 )
 from tracker.vision.describe.gaze import read_gaze, write_looks
 from tracker.vision.describe.head import SHAPE_COUNT, TURN, TURN_TERMS, WEIGHT_COUNT, HeadModel, new_values
-from tracker.vision.describe.lids import WINK_SECONDS, write_lids
+from tracker.vision.describe.lids import WINK_SECONDS, lowering, write_lids
 from tracker.vision.describe.memory import remember
 from tracker.vision.describe.pose import read_pose
 from tracker.vision.describe.rig import WORKSPACE
@@ -132,7 +132,8 @@ def describe(
     )
     hide_turned_away(head.facing, sighting.toward, visibility)
     read_pose(head, sighting, landmarks, middle, focal, values, pose)
-    read_gaze(head, values, gaze, state.filtered[GAZE:], max(eyes) if elapsed else 1.0)
+    opening, lowered = (np.float64(max(eyes)), lowering(face, state.rest.face[:])) if elapsed else (1.0, 0.0)
+    read_gaze(head, values, gaze, state.filtered[GAZE:], opening, lowered)
     _complete_face(setup, sighting, gaze)
 
     _write_weights(setup, state, (visibility[RIGHT_PUPIL], visibility[LEFT_PUPIL]), known, age, elapsed, weights)

@@ -5,14 +5,14 @@ import numpy as np
 from tracker.kernels.compiled import Record, kernel_part
 from tracker.kernels.sampling import ramp
 from tracker.scheme import EXPRESSION_INDEX, weights_named
-from tracker.vision.describe.appearance import LIP_GAP, SHAPE, SNEERS, TOWARD
+from tracker.vision.describe.appearance import LIP_GAP, SHAPE, SNEERS, TOWARD, turned_apart
 from tracker.vision.describe.head import SHAPE_COUNT, WEIGHT_COUNT
 from tracker.vision.describe.rig import OTHER_SIDE, SAME_SIDE, STRANGER, solve
 
 _IS_SOLVED = np.ones(WEIGHT_COUNT)
 _IS_SOLVED[weights_named("eyeBlink", "eyeLook", "eyeWide")] = 0
 _SNEER, _SNEER_NOISE = EXPRESSION_INDEX["noseSneerLeft"], 0.08
-_OTHER_SIDE_FROM, _HALF_A_PROFILE = 0.05, 0.58  # squared distances between directions to the camera: 13° and 45°
+_OTHER_SIDE_FROM = 0.086  # as `turned_apart` gives 13°
 _FAIR_VIEW, _NO_VIEW = 0.6, 0.25  # cosines of the turn, between which the shape says less and less
 _MOST_SHUT_GAP = 1.0  # millimetres by which the points of a person's shut lips may lie farther apart than usual
 
@@ -32,9 +32,7 @@ def solve_from_rest(
     rig: Record, work: Record, face: np.ndarray, rest: Record, known: float, weights: np.ndarray
 ) -> None:
     """Write the weights of a `face`. The `rest` is `known` from 0, in a first frame, to 1."""
-    apart = 0.0
-    for axis in range(TOWARD, TOWARD + 3):
-        apart += (face[axis] - rest.face[axis]) ** 2
+    apart = turned_apart(face, rest.face[:])
     for mode in range(SHAPE_COUNT):
         work.change[mode] = face[SHAPE + mode] - rest.face[SHAPE + mode]
     for index in range(WEIGHT_COUNT):
@@ -44,7 +42,7 @@ def solve_from_rest(
         gained = face[index] - rest.face[index]
         if _SNEER <= index < _SNEER + 2:
             gained = max(gained, face[SNEERS + index - _SNEER] - rest.face[SNEERS + index - _SNEER] - _SNEER_NOISE)
-        gained -= min(max(gained, 0.0), rig.turn_doubt[index] * min(apart / _HALF_A_PROFILE, 1.0))
+        gained -= min(max(gained, 0.0), rig.turn_doubt[index] * min(apart, 1.0))
         # The looks are scaled so that the rest's give what is kept, and so that 0 and 1 stay as they are.
         room = (1 - kept) / max(1 - rest.face[index], 0.3) if gained > 0 else kept / max(rest.face[index], 1e-3)
         work.looks[index] = (kept + gained * room) * _IS_SOLVED[index]
