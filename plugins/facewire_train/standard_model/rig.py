@@ -12,6 +12,7 @@ from facewire_train.standard_model.training_set import TrainingSet
 from tracker import scheme
 from tracker.model.file import Section
 from tracker.scheme import EXPRESSION_NAMES, POINT_COUNT, weights_named
+from tracker.vision.describe.weights import READ_APART
 
 # Millimetres, across and up, by which a real face's points may miss the rig's. Later rows overrule earlier ones.
 # Real brows sink without narrowing as the rig's do, so only their height counts.
@@ -38,12 +39,15 @@ LEEWAYS = {
     "mouthClose": (0.02, 0.2, 5.0),
     "cheekSquint": (0.02, 0.1, 5.0),
     "eyeSquint": (0.02, 0.1, 5.0),
+    "mouthShrugUpper": (0.04, 0.2, 4.0),
     "mouthRoll": (0.04, 0.15, 4.0),
     "": (0.08, 0.3, 1.5),
 }
 # Pairs that undo each other, or of which one would only patch the other's misfit. Each raises the other's price.
 RIVALS = [
-    ("mouthFrown", "jawOpen", 40.0),
+    ("mouthFrown", "jawOpen", 60.0),
+    ("mouthFrown", "mouthLowerDown", 5.0),
+    ("mouthFrown", "mouthUpperUp", 5.0),
     ("mouthFrown", "mouthSmile", 15.0),
     ("mouthFrown", "mouthPucker", 20.0),
     ("mouthFrown", "mouthFunnel", 20.0),
@@ -57,12 +61,14 @@ RIVALS = [
     ("jawLeft", "jawRight", 100.0),
 ]
 VIEW_TOLERANCE = 0.5  # millimetres by which a slightly wrong view shifts, stretches and tilts all points together
+# Millimetres by which the rig may miss the change in the mouth's width, and in the arch of the lips that makes a frown.
+WIDTH_TOLERANCE, ARCH_TOLERANCE = 0.3, 0.3
+MOUTH_SHARES = 0.0, 1.0, 0.05  # how far those two hold against a stranger, a rest from this side, and one from another
 STRANGER_SHARE = 0.03  # of the variance between people. With all of it, a still's rig would hardly follow its points
 OTHER_SIDE_SHARE = 5.0  # real faces err more in a turn than rendered ones
 TURN_DOUBTS = 0.2, 0.08  # for the brows and the nose, and for the others
 NEVER_SHOWN = weights_named("tongueOut", "cheekPuff")
 
-_READ_APART = weights_named("eyeBlink", "eyeLook", "eyeWide")
 _SAME_SIDE, _FAIR_VIEW = 10.0, 55.0  # degrees
 _TRIAL_WEIGHT = 0.3
 
@@ -83,7 +89,7 @@ def make_rig(model: FaceModel, ispm: Section, training_set: TrainingSet, fitted:
         misfit,
         misfit + OTHER_SIDE_SHARE * _covariance(measured.turning_errors, signs),
     )
-    pull = np.array([np.linalg.solve(each, response.T).T for each in covariances])
+    pull = response @ (np.linalg.inv(covariances) + np.multiply.outer(MOUTH_SHARES, _mouth_precision(ispm)))
     rivalry = np.zeros((len(EXPRESSION_NAMES),) * 2)
     for first, second, price in RIVALS:
         rivalry[np.ix_(weights_named(first), weights_named(second))] = price
@@ -103,7 +109,7 @@ def make_rig(model: FaceModel, ispm: Section, training_set: TrainingSet, fitted:
         "spread": leeways[:, :2].T,
         "price": leeways[:, 2],
         "turn_doubt": np.where(np.isin(np.arange(len(EXPRESSION_NAMES)), weights_named("brow", "nose")), *TURN_DOUBTS),
-        "is_shown": ~np.isin(np.arange(len(EXPRESSION_NAMES)), np.r_[_READ_APART, NEVER_SHOWN]),
+        "is_shown": ~np.isin(np.arange(len(EXPRESSION_NAMES)), np.r_[READ_APART, NEVER_SHOWN]),
         "shown_by": model.shown_by(),
         "shut_gap": np.median(shut_gaps),
         "sure_gap": max(np.percentile(shut_gaps, 97) - np.median(shut_gaps), 0.1),
@@ -118,7 +124,7 @@ def _response(model: FaceModel, ispm: Section) -> np.ndarray:
     faces = metric_mean(ispm) + _TRIAL_WEIGHT * np.r_[np.zeros((1, POINT_COUNT, 3)), model.expression]
     shapes = sight_faces(ispm, faces[..., :2] * [1000, -1000], NO_PERSPECTIVE).shapes
     response = (shapes[1:] - shapes[0]) / _TRIAL_WEIGHT
-    response[_READ_APART] = 0
+    response[READ_APART] = 0
     return response
 
 
@@ -129,8 +135,22 @@ def _misfit(ispm: Section) -> np.ndarray:
         tolerances[:, points] = np.array(across_and_up)[:, None]
     views = np.c_[np.ones(POINT_COUNT), metric_mean(ispm) / 0.05] * VIEW_TOLERANCE
     of_points = np.diag(tolerances.ravel() ** 2) + np.kron(np.eye(2), views @ views.T)
-    modes = ispm["modes"][:, :2].reshape(len(ispm["modes"]), -1) * 1000 / ispm["to_metric"][0, 0]
+    modes = _flat_modes(ispm).reshape(len(ispm["modes"]), -1)
     return np.linalg.inv(modes @ np.linalg.solve(of_points, modes.T) + 1e-4 * np.eye(len(modes)))
+
+
+def _mouth_precision(ispm: Section) -> np.ndarray:
+    """Return the (K, K) inverse covariance of shape parameters that holds the mouth's width and arch."""
+    (x, y), mean_x = _flat_modes(ispm).transpose(1, 2, 0), ispm["structure"][0]
+    width = x[54] - x[48] - (x[45] - x[36]) * (mean_x[54] - mean_x[48]) / (mean_x[45] - mean_x[36])
+    arch = y[[51, 62, 66, 57]].mean(0) - y[[48, 54, 60, 64]].mean(0)
+    lengths = np.array([width / WIDTH_TOLERANCE, arch / ARCH_TOLERANCE])
+    return lengths.T @ lengths
+
+
+def _flat_modes(ispm: Section) -> np.ndarray:
+    """Return (K, 2, 70): the millimetres by which each shape parameter moves the points across and up."""
+    return ispm["modes"][:, :2] * 1000 / ispm["to_metric"][0, 0]
 
 
 def _measure(training_set: TrainingSet, sighted: Sighted, response: np.ndarray) -> _Measured:

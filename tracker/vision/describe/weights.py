@@ -9,8 +9,10 @@ from tracker.vision.describe.appearance import LIP_GAP, SHAPE, SNEERS, TOWARD, t
 from tracker.vision.describe.head import SHAPE_COUNT, WEIGHT_COUNT
 from tracker.vision.describe.rig import OTHER_SIDE, SAME_SIDE, STRANGER, solve
 
+READ_APART = weights_named("eyeBlink", "eyeLook", "eyeWide")  # the lids and the gaze give these
+
 _IS_SOLVED = np.ones(WEIGHT_COUNT)
-_IS_SOLVED[weights_named("eyeBlink", "eyeLook", "eyeWide")] = 0
+_IS_SOLVED[READ_APART] = 0
 _SNEER, _SNEER_NOISE = EXPRESSION_INDEX["noseSneerLeft"], 0.08
 _OTHER_SIDE_FROM = 0.086  # as `turned_apart` gives 13°
 _FAIR_VIEW, _NO_VIEW = 0.6, 0.25  # cosines of the turn, between which the shape says less and less
