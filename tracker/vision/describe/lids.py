@@ -77,6 +77,6 @@ def _closure(
     expected = max(expected, 0.4)
     if opening < expected:
         return 1 - opening / expected
-    # A rest that was learned with lowered lids must not make an ordinary eye a wide one.
-    opening = (rig.shut_lid - closed) / (rig.shut_lid - min(usual, rig.open_lid))
+    # A rest with lowered lids does not say how far this eye opens, so it must open past the usual one to be wide.
+    opening = (rig.shut_lid - closed) / (rig.shut_lid - min(usual, 1.5 * rig.open_lid - 0.5 * usual))
     return min(expected - opening, 0.0)
