@@ -17,7 +17,16 @@ from tracker.kernels.numba_private import (
     use_cache,
 )
 
-__all__ = ["Record", "cache_folder", "hot_kernel", "inner_kernel", "kernel", "kernel_part", "same_types"]
+__all__ = [
+    "Record",
+    "cache_folder",
+    "hot_kernel",
+    "inlined_part",
+    "inner_kernel",
+    "kernel",
+    "kernel_part",
+    "same_types",
+]
 
 Record = Any  # one element of a structured array: kernels read and write its fields as attributes
 
@@ -38,6 +47,12 @@ def hot_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def kernel_part(function: Callable[..., Any]) -> Callable[..., Any]:
     """As `hot_kernel`, for what only kernels call: it is compiled with them, which shortens the first start."""
     _offer_as_part(function, function)
+    return function
+
+
+def inlined_part(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A `kernel_part` with one caller, which calls it so often that handing over its arrays would cost time."""
+    _offer_as_part(function, function, forceinline=True)
     return function
 
 
@@ -68,9 +83,9 @@ def same_types(compiled: Any) -> Callable[..., Any]:
     return call
 
 
-def _offer_as_part(name: Callable[..., Any], function: Callable[..., Any]) -> None:
+def _offer_as_part(name: Callable[..., Any], function: Callable[..., Any], **more: Any) -> None:
     """Where a kernel calls `name`, compile `function` into it."""
-    options = _ARITHMETIC | NO_REFERENCE_COUNTS | NO_C_ENTRY | LEFT_TO_THE_CALLER
+    options = _ARITHMETIC | NO_REFERENCE_COUNTS | NO_C_ENTRY | LEFT_TO_THE_CALLER | more
     overload(name, jit_options=options, strict=False)(lambda *_, **__: function)
 
 

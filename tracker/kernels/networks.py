@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tracker.kernels.compiled import hot_kernel, kernel_part
+from tracker.kernels.compiled import hot_kernel, inlined_part, kernel_part
 from tracker.kernels.lanes import (
     WIDTH,
     add_products,
@@ -126,7 +126,7 @@ def run(
         network += 1
 
 
-@kernel_part
+@inlined_part
 def _apply_dense(
     networks: Networks, layer: np.ndarray, source: np.ndarray, output: np.ndarray, live: np.ndarray
 ) -> None:
@@ -155,7 +155,7 @@ def _apply_dense(
         store(output, block, _activate(a, affine, block, floor))
 
 
-@kernel_part
+@inlined_part
 def _convolve(
     networks: Networks, layer: np.ndarray, source: np.ndarray, height: int, width: int, output: np.ndarray
 ) -> tuple[int, int]:
@@ -195,7 +195,7 @@ def _convolve(
     return height, width
 
 
-@kernel_part
+@inlined_part
 def _list_live_pairs(source: np.ndarray, inputs: int, live: np.ndarray) -> int:
     """Write where the pairs start that are not both zero, and return their number."""
     count, pairs = 0, source[:inputs].view(np.int32)

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from tracker.kernels.compiled import hot_kernel, kernel_part
+from tracker.kernels.compiled import hot_kernel, inlined_part, kernel_part
 from tracker.kernels.lanes import (
     WIDTH,
     aligned_zeros,
@@ -42,6 +42,7 @@ _HOPELESS = 0.04  # a first-stage score under this ends the fit
 _RECALL_FRAMES, _RECALL_CHANGE, _SURE = 5, 1.8, 0.9  # the change is in canvas pixels, after the second stage
 _CALM = 1.0  # canvas pixels by which a point may have moved since the first stage last ran
 _FRAMES_LEFT, _CONFIDENCE = range(2)
+_SOFT_AT = CANVAS_SIDE + WIDTH  # a canvas is sharpened onto itself, a row higher, which keeps it in the cache
 _LEVEL_START = (0, CANVAS_SIDE**2)
 _CANVAS_SIZE = CANVAS_SIDE**2 * 5 // 4 + CANVAS_SIDE + 2 * WIDTH
 
@@ -96,7 +97,7 @@ def fit(
     """
     networks, mean_shape = cascade.networks, cascade.mean_shape
     canvas, window = workspace[: 2 * _CANVAS_SIZE], workspace[2 * _CANVAS_SIZE :].view(np.int16)
-    soft, rest = canvas[_CANVAS_SIZE if cascade.sharpening else 0 :], window[2 * _CANVAS_SIZE :]
+    soft, rest = canvas[_SOFT_AT if cascade.sharpening else 0 :], window[2 * _CANVAS_SIZE :]
     features, hidden = rest[: cascade.feature_size], rest[cascade.feature_size :]
     scratch = hidden[cascade.feature_size :]
     count, stage, canvases, confidence = len(shape), 0, 0, 0.0
@@ -158,7 +159,7 @@ def fit(
     return confidence, centre, step
 
 
-@kernel_part
+@inlined_part
 def _advance(
     cascade: Cascade,
     plan: np.ndarray,
@@ -182,16 +183,15 @@ def _advance(
     context = features[plan[table.CONTEXT_AT] :]
     for unit in range(cascade.hidden_size):
         context[unit] = hidden[unit]
-    context = context[cascade.hidden_size :]
-    for point in range(count):
-        departure = (shape[point] - cascade.mean_shape[point]) * (ONE / SHAPE_UNIT)
-        context[2 * point], context[2 * point + 1] = int(departure.real), int(departure.imag)
+    context, places, mean = context[cascade.hidden_size :], shape.view(np.float32), cascade.mean_shape.view(np.float32)
+    for coordinate in range(2 * count):
+        context[coordinate] = np.int32((places[coordinate] - mean[coordinate]) * np.float32(ONE / SHAPE_UNIT))
     for unused in range(2 * count, (2 * count + WIDTH - 1) // WIDTH * WIDTH):
         context[unused] = 0
     run(networks, plan[table.TRUNK], features, 1, 1, hidden, scratch)
     run(networks, plan[table.HEAD], hidden, 1, 1, answer, scratch)
-    for point in range(count):
-        shape[point] += complex(answer[2 * point] / ONE, answer[2 * point + 1] / ONE)
+    for coordinate in range(2 * count):
+        places[coordinate] += answer[coordinate] * np.float32(1 / ONE)
     return sigmoid(answer[2 * count] / ONE)
 
 
@@ -201,11 +201,12 @@ def _sharpen(soft: np.ndarray, amount: float, canvas: np.ndarray) -> None:
     last_row = CANVAS_SIDE**2 - CANVAS_SIDE
     for at in range(0, CANVAS_SIDE, WIDTH):
         store(canvas, at, load(soft, at))
-        store(canvas, last_row + at, load(soft, last_row + at))
     own, others, zero = splat(1 + 4 * amount), splat(-amount), splat(0.0)
     for at in range(CANVAS_SIDE, last_row, WIDTH):
         around = load(soft, at - 1) + load(soft, at + 1) + load(soft, at - CANVAS_SIDE) + load(soft, at + CANVAS_SIDE)
         store(canvas, at, at_least(multiply_add(around, others, load(soft, at) * own), zero))
+    for at in range(last_row, CANVAS_SIDE**2, WIDTH):
+        store(canvas, at, load(soft, at))
 
 
 @kernel_part
@@ -222,7 +223,7 @@ def _halve(canvas: np.ndarray) -> None:
         store(canvas, at, toned(load(canvas, at)))
 
 
-@kernel_part
+@inlined_part
 def _cut(canvas: np.ndarray, anchor: complex, layout: np.ndarray, window: np.ndarray) -> None:
     """Copy the window around `anchor`, kept on the canvas, with the mean and contrast of its middle removed."""
     level, height, width, margin = layout[table.LEVEL], layout[table.ROWS], layout[table.COLUMNS], layout[table.MARGIN]
