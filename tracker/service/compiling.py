@@ -17,7 +17,10 @@ from tracker.errors import FacewireError
 lazy from tracker.model.loading import load_models
 lazy from tracker.pipeline import Tracker
 lazy from tracker.vision.describe.describer import Describer
+lazy from tracker.vision.describe.description import Description
+lazy from tracker.vision.describe.mirroring import Mirror
 lazy from tracker.vision.detect.detector import Region
+lazy from tracker.vision.fit.movement import largest_change
 lazy from tracker.vision.fit.records import Fit, Place
 lazy from tracker.vision.image import image_of
 
@@ -35,6 +38,8 @@ def _compile_fitting() -> None:
     model, image = load_models(None)[0], image_of(np.zeros((_SIDE, _SIDE), np.uint8))
     model.detector.propose(image, Region(0j, _SIDE, _SIDE), _SIDE / 2, _SIDE)
     model.verifier.look(image, model.fitter.follow(image, Place(0j, 1 + 0j)).place)
+    largest_change(model.fitter.mean_shape, model.fitter.mean_shape)
+    Mirror(model.mirror_signs)(Description(), _SIDE)  # as this is the smaller share
 
 
 def _compile_describing() -> None:
