@@ -56,7 +56,7 @@ def test_a_cameras_jpeg_may_lack_its_tables_or_be_padded_but_not_cut_short():
 
 @pytest.mark.parametrize(
     ("sides", "wanted", "present", "shrink"),
-    [([240], 1, 1, 1), ([240], 1, 2, 2), ([200], 1, 2, 1), ([600], 1, 1, 4), ([600], 2, 4, 1), ([600, 300], 2, 1, 2)],
+    [([190], 1, 1, 1), ([190], 1, 2, 2), ([160], 1, 2, 1), ([600], 1, 1, 4), ([600], 2, 4, 1), ([600, 300], 2, 1, 2)],
 )
 def test_the_smallest_face_and_a_free_seat_limit_the_shrink(sides, wanted, present, shrink):
     faces = [face() for _ in sides]

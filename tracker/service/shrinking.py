@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tracker.results import Face
 
 # Pixels across a face in the smaller picture. The gap between the two keeps a face from flickering between sizes.
-_ENOUGH_TO_SHRINK, ENOUGH_TO_STAY = 128, 112
+_ENOUGH_TO_SHRINK, ENOUGH_TO_STAY = 100, 88
 SHRINKS = 4, 2  # at an eighth, a JPEG is no cheaper
 
 
