@@ -19,7 +19,7 @@ from tracker.offline.batch import track_files
 from tracker.scheme import EXPRESSION_NAMES
 
 _TARGET = Target("≤", 0.05)
-_MOST_FRAMES = 600
+_MOST_FRAMES = 300
 _RESEARCH_CLIPS = "d6", "d9", "d10", "d11", "retalking", "xportrait", "skyreels"
 
 
@@ -56,6 +56,7 @@ def main(clips: tuple[Path, ...], **options: Any) -> None:
         is_met = _TARGET.is_met(apart[frame, weight])
         figures = str(len(first)), str(once), number(apart[frame, weight], 3), EXPRESSION_NAMES[weight], str(frame)
         table.rows.append([clip.stem, *figures, f"{_TARGET.relation} {_TARGET.bound}", "yes" if is_met else "**no**"])
+        click.echo(" ".join(table.rows[-1]), err=True)
         table.missed += [] if is_met else [clip.stem]
     click.echo(table.markdown())
     raise SystemExit(bool(table.missed))

@@ -52,6 +52,7 @@ def weights(faces, name=None):
 def test_a_clip_played_twice_reads_the_same(faces_of, speech):
     whole, live = weights(faces_of(speech)), weights(faces_of(speech, live=True))
     assert whole.max() > 0.3 and np.abs(whole[:60] - whole[60:]).max() < 0.05 < np.abs(live[:60] - live[60:]).max()
+    assert np.abs(whole[20:45] - whole[80:105]).max() < 0.002  # away from the seam, the fits are the very same
 
 
 def test_live_is_what_a_tracker_gives(faces_of, speech):
