@@ -163,8 +163,7 @@ class Tracker:
         image = _image_of_rgb(picture) if rgb else image_of(picture)
         with self._lock:
             video = _Video(self._model, self._max_faces)
-            video.crowd.update(image, 0.0)
-            video.crowd.polish(image)
+            video.crowd.study(image)
             return self._describe(video, image, 0, 0)
 
     def forget(self) -> None:

@@ -12,6 +12,11 @@ from facewire_train.demo.puppet import shipped_puppet
 from tests.tracking.acting import SIZE, demo_frames, drawn, error, play, room, shifted, shown
 from tracker import Tracker
 from tracker.follow.exposure import Exposure
+from tracker.follow.scene import Scene
+from tracker.follow.schedule import whole
+from tracker.model.loading import load_models
+from tracker.vision.detect.detector import FAIR_SCORE
+from tracker.vision.fit.records import Place
 from tracker.vision.image import image_of
 
 
@@ -182,3 +187,37 @@ def test_dark_frames_are_averaged_except_where_something_has_moved():
     seen = [exposure.applied_to(image_of(frame), index / 30).picture for index, frame in enumerate(frames)]
     assert seen[-1][:, 90:].std() < 0.6 * seen[0][:, 90:].std()
     assert seen[-1][32:64, 32:64].mean() / seen[-1][:, 90:].mean() == pytest.approx(1.6, abs=0.1)
+
+
+def test_a_cut_to_a_curtain_is_seen_but_fresh_noise_is_no_cut():
+    rng = np.random.default_rng(0)
+    curtain = np.tile(rng.integers(0, 256, SIZE[0], np.uint8), (SIZE[1], 1))
+    before, after, *noise = (
+        Scene(image_of(each)) for each in (room(), curtain, *rng.integers(0, 256, (2, *SIZE[::-1]), np.uint8))
+    )
+    assert after.is_cut_from(before)
+    assert not noise[1].is_cut_from(noise[0])
+
+
+def test_faint_proposals_only_fill_a_short_list():
+    detector, image = load_models(None)[0].detector, image_of(drawn()[0])
+    fair = detector.propose(image, whole(image), 22, np.inf)
+    filled = detector.propose(image, whole(image), 22, np.inf, at_least=len(fair) + 2)
+    assert detector.propose(image, whole(image), 22, np.inf, at_least=1) == fair == filled[:-2]
+    assert filled[-2].score < FAIR_SCORE <= fair[-1].score
+
+
+def test_only_the_side_that_the_verifier_prefers_loses_in_the_mirror():
+    verifier, picture = load_models(None)[0].verifier, np.random.default_rng(1).integers(0, 256, (12, 12), np.uint8)
+    picture, place = cv2.resize(picture, (144, 144)), Place(71.5 + 71.5j, 1 + 0j)
+    images = image_of(picture), image_of(picture[:, ::-1])
+    worse, better = sorted(images, key=lambda image: verifier.look(image, place)[0])
+    lead = verifier.look(better, place)[0] - verifier.look(worse, place)[0]
+    assert verifier.loss_in_mirror(worse, place) == 0
+    assert verifier.loss_in_mirror(better, place) == pytest.approx(lead, rel=0.3)
+
+
+def test_a_small_blurred_face_is_found_in_a_still():
+    picture = cv2.GaussianBlur(drawn()[0], (0, 0), 0.05 * np.ptp(drawn()[1][:, 0]))
+    scale = 24 / np.ptp(drawn()[1][:, 0])
+    assert Tracker().process_picture(cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)).faces

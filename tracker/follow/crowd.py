@@ -8,7 +8,7 @@ from tracker.follow.exposure import Exposure
 from tracker.follow.finder import EXPECTED, PROMISING, SURE, Finder, Finding, overlap
 from tracker.follow.person import ALIKE, view_of
 from tracker.follow.scene import Scene
-from tracker.follow.search import Search
+from tracker.follow.search import SECOND_LOOK_SECONDS, Search
 from tracker.follow.seats import Seats
 from tracker.follow.track import CUT_SECONDS, Track, is_near
 from tracker.model.loading import Model
@@ -60,9 +60,13 @@ class Crowd:
         if is_note_due:
             self._take_notes(image, now)
 
-    def polish(self, image: Image) -> None:
-        """Make the fits more exact, if this frame is the only one."""
-        image = self._exposure.applied_to(image, 0.0)
+    def study(self, still: Image) -> None:
+        """Take a picture as the only frame. It gets the second look that a video would, and its fits are polished."""
+        for now in (0.0, 1.1 * SECOND_LOOK_SECONDS):
+            self.update(still, now)
+            if self.seats.visible:
+                break
+        image = self._exposure.applied_to(still, now)
         for track in self.seats.visible:
             track.fit = self._finder.polish(image, track.fit)
 

@@ -10,6 +10,7 @@ import numpy as np
 from tracker.follow.schedule import NARROWEST_FACE, Pass
 from tracker.model.loading import Model
 from tracker.scheme import MIRRORED_POINTS
+from tracker.vision.detect.detector import FAIR_SCORE
 from tracker.vision.fit.patch_fitter import LEAST_CONFIDENCE
 from tracker.vision.fit.readings import expected_error
 from tracker.vision.fit.records import Fit, Place
@@ -19,12 +20,15 @@ HELD = 1.5  # the evidence that keeps a followed face
 EXPECTED = 4.0  # that takes back a face where it is expected; a new face needs as much in its `odds`
 SURE = 7.0  # that needs no second opinion; no more than this is carried into the next frame
 PROMISING = EXPECTED - 3  # that earns a closer look
+_WORTH_REFITTING = PROMISING - 2
 _GUESSED_ERROR = 0.064  # of the eye distance
 
 _FADING = 0.5  # the share of a face's evidence that is carried into the next frame
 _LEAST_PLACES = 16  # even a face that fills the picture could lie in several ways
-_LEAST_CLUTTER = 0.03  # proposals a place
+_LEAST_CLUTTER = 0.06  # proposals a place
 _SAME_PLACE = 0.4  # face widths
+_SIDEWAYS = -2.0  # the logarithm of how much rarer a face is that leans by over 60°
+_MOST_REFITS, _AT_REST = 3, 0.015  # face widths by which a fit still moves
 
 
 class Finding(NamedTuple):
@@ -65,8 +69,13 @@ class Finder:
         """Return what may be faces, away from the places that are `taken`."""
         found: list[Finding] = []
         taken, failures = list(taken), 0
-        proposals = self._detector.propose(image, where.region, where.narrowest, where.widest, where.up, where.margin)
-        clutter = max(len(proposals) * where.narrowest**2 / (image.width * image.height), _LEAST_CLUTTER)
+        proposals = self._detector.propose(
+            image, where.region, where.narrowest, where.widest, where.up, where.margin, where.patience
+        )
+        clutter = max(
+            sum(score >= FAIR_SCORE for score, _ in proposals) * where.narrowest**2 / (image.width * image.height),
+            _LEAST_CLUTTER,
+        )
         if where.widest == math.inf and where.up == 1:
             is_whole = where.region.width >= image.width and where.region.height >= image.height
             self._clutter = clutter if is_whole else max(clutter, self._clutter)
@@ -90,9 +99,21 @@ class Finder:
             return None
         places = image.width * image.height / found.place.width**2
         # Small false faces have more places to lie in, and a blurred or bare picture has few things to be mistaken.
-        return found._replace(
-            prior=min(self._evidence.of_proposal(score) - math.log((places + _LEAST_PLACES) * self._clutter), 0)
-        )
+        prior = min(self._evidence.of_proposal(score) - math.log((places + _LEAST_PLACES) * self._clutter), 0)
+        prior += min(score - FAIR_SCORE, 0)  # the weights were fitted to fair proposals; a faint one counts in full
+        return found._replace(prior=prior + _SIDEWAYS * (found.place.step.real < found.place.scale / 2))
+
+    def refit(self, image: Image, found: Finding) -> Finding:
+        """Fit a doubtful find until it stops moving. From a start that is far off, a true face takes several fits."""
+        if not _WORTH_REFITTING < found.odds <= SURE:
+            return found
+        fit = found.fit
+        for _ in range(_MOST_REFITS):
+            before, fit = fit.place, self._fitter.follow(image, fit.place)
+            if fit.confidence < LEAST_CONFIDENCE or travel(before, fit.place) < _AT_REST:
+                break
+        rested = self.judge(image, fit)
+        return rested._replace(prior=found.prior) if rested else found._replace(evidence=0.0)
 
     def judge(self, image: Image, fit: Fit) -> Finding | None:
         """Ask the verifier about a fit, unless no face in view could have it."""
@@ -110,6 +131,13 @@ class Finder:
         settled = self.judge(image, self._fitter.settle(image, found.place))
         return settled and settled._replace(evidence=(found.evidence + settled.evidence) / 2, prior=found.prior)
 
+    def examine(self, image: Image, found: Finding) -> Finding | None:
+        """Look closer at what may be a new face. It loses the evidence that its mirror image lacks."""
+        if closer := self.look_closer(image, found):
+            loss = self._evidence.of_faceness(self._verifier.loss_in_mirror(image, closer.place))
+            return closer._replace(evidence=closer.evidence - loss)
+        return None
+
     def polish(self, image: Image, fit: Fit) -> Fit:
         """Average a still's points with those of its mirror image, as it has no other frames to be averaged with."""
         centre, step, reach = fit.place.centre, fit.place.step, round(1.3 * fit.place.width)
@@ -123,6 +151,11 @@ class Finder:
             return fit
         points = (fit.points + corner - mirrored.points[MIRRORED_POINTS].conjugate()) / 2
         return Fit(fit.place, points, fit.readings, fit.confidence)
+
+
+def travel(before: Place, after: Place) -> float:
+    """Return how far a face has moved and grown, in its own widths."""
+    return (abs(after.centre - before.centre) + abs(after.width - before.width) / 2) / before.width
 
 
 def overlap(first: Place, second: Place) -> bool:

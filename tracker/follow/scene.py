@@ -30,9 +30,13 @@ class Scene:
         """Whether the two show different things, and not the same in another light."""
         if not self.differs(other):
             return False
-        orders = [correlation(each._cells[:, 1:], each._cells[:, :-1]) for each in (self, other)]
+        orders = self._order(), other._order()
         alike = correlation(self._cells, other._cells)
         return min(orders) > _LEAST_ORDER and alike < _SAME_SCENE * min(orders)
+
+    def _order(self) -> float:
+        """The better of both directions, as a curtain or a blind is orderly in only one."""
+        return max(correlation(cells[1:], cells[:-1]) for cells in (self._cells, self._cells.T))
 
 
 def correlation(first: np.ndarray, second: np.ndarray) -> float:

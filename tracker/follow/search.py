@@ -10,7 +10,7 @@ from tracker.vision.detect.detector import Region
 from tracker.vision.fit.records import Place
 from tracker.vision.image import Image
 
-_TICK_SECONDS, _SECOND_LOOK_SECONDS = 0.19, 0.09
+_TICK_SECONDS, SECOND_LOOK_SECONDS = 0.19, 0.09
 _MOST_IDLE_TICKS = 3  # while every seat is taken and the picture keeps changing, ever more ticks are left out
 _SECOND_LOOK_SCALE = 0.83  # tries the sizes between those of the first look
 _MOST_LEADS, _LEAD_SECONDS = 2, 0.3
@@ -55,7 +55,7 @@ class Search:
         if taken:
             self._second_look = math.inf
         if self._watch is None or now > self._second_look:
-            self._second_look = math.inf if self._watch or taken else now + _SECOND_LOOK_SECONDS
+            self._second_look = math.inf if self._watch or taken else now + SECOND_LOOK_SECONDS
             self._watch, self._last_tick, self._idle_ticks = Watch(image, now), now, 0
             return [schedule.whole(image)]
         if now - self._last_tick < _TICK_SECONDS:
@@ -69,15 +69,15 @@ class Search:
         self, image: Image, now: float, passes: list[Pass], taken: Callable[[], Sequence[Place]], wanted: int
     ) -> Iterator[Finding]:
         found = [each for where in passes for each in self._finder.search(image, where, taken(), wanted)]
-        for each in sorted(found, key=lambda each: -each.merit):
+        for each in sorted((self._finder.refit(image, each) for each in found), key=lambda each: -each.merit):
             if each.odds > PROMISING and not _is_among(each, taken()):
-                closer = self._finder.look_closer(image, each)
+                closer = self._finder.examine(image, each)
                 if closer and not _is_among(closer, taken()):
                     yield from self._weigh(image, now, closer, now + _LEAD_SECONDS, is_fresh=True)
 
     def _weigh(self, image: Image, now: float, found: Finding, deadline: float, is_fresh: bool) -> Iterator[Finding]:
         if found.odds > EXPECTED:
-            closer = found if is_fresh else self._finder.look_closer(image, found)
+            closer = found if is_fresh else self._finder.examine(image, found)
             if closer and closer.odds > EXPECTED:
                 yield closer
                 return

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tracker.follow import schedule
-from tracker.follow.finder import EXPECTED, HELD, SURE, Finder, Finding
+from tracker.follow.finder import EXPECTED, HELD, SURE, Finder, Finding, travel
 from tracker.follow.life import Life
 from tracker.follow.person import ALIKE, Person, View, is_clear, view_of
 from tracker.follow.scene import Scene, correlation
@@ -35,7 +35,7 @@ def is_near(first: Place, second: Place) -> bool:
 
 
 def _is_leap(before: Place, after: Place) -> bool:
-    return abs(after.centre - before.centre) + abs(after.width - before.width) / 2 > _LEAP * before.width
+    return travel(before, after) > _LEAP
 
 
 class Track:

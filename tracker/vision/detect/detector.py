@@ -22,11 +22,12 @@ WINDOW, STRIDE = 20, 4  # level pixels
 SHRINK = 4  # canvas pixels in one level pixel
 MIDDLE_TONE = 3.0
 FACE_IN_LEVEL = FACE_WIDTH / SHRINK
+FAIR_SCORE = -2.5  # a logit
 
 _LEVEL_RATIO = 1.45
 _BORDER = 4  # level pixels added on each side, for faces at or over the edge
-_LEAST_SCORE = -2.5  # logit
-_MOST_PROPOSALS = 4096
+_FAINT_SCORE = -5.0
+_MOST_PROPOSALS = 16384
 
 
 class Region(NamedTuple):
@@ -62,12 +63,20 @@ class Detector:
         self._found = np.empty((_MOST_PROPOSALS, 3), np.complex128)
 
     def propose(
-        self, image: Image, region: Region, narrowest: float, widest: float, up: complex = 1, margin: float = 0
+        self,
+        image: Image,
+        region: Region,
+        narrowest: float,
+        widest: float,
+        up: complex = 1,
+        margin: float = 0,
+        at_least: int = 0,
     ) -> list[Proposal]:
         """Return proposals, best first, for faces of those widths in pixels that lean at most 45° from `up`.
 
         `up` is 1 for upright faces, and 1j or -1j for faces that lie on their side. With a `margin`, the region grows
-        by that many face widths on every side, but not past the picture.
+        by that many face widths on every side, but not past the picture. Proposals under FAIR_SCORE only fill the list
+        up to `at_least`: a smeared face scores little, but may still be the best thing in its picture.
         """
         shorter = min(image.width, image.height) if margin else min(region.width, region.height)
         size, count = narrowest * math.sqrt(_LEVEL_RATIO) / FACE_IN_LEVEL, 0
@@ -85,7 +94,8 @@ class Detector:
             count = _scan(self._networks, image.pixels, *place, height, width, *buffers, self._found, count)
             size *= _LEVEL_RATIO
         found = self._found[:count]
-        found = found[np.argsort(-found[:, 0].real)]
+        scores = found[:, 0].real
+        found = found[np.argsort(-scores)[: max(np.count_nonzero(scores >= FAIR_SCORE), at_least)]]
         return [Proposal(score.real, Place(*image.outward(*place))) for score, *place in found.tolist()]
 
 
@@ -117,7 +127,7 @@ def _scan(
     for row in range(rows):
         for column in range(columns):
             answer = answers[(row * columns + column) * WIDTH :]
-            if answer[0] < _LEAST_SCORE * ONE or count == len(found):
+            if answer[0] < _FAINT_SCORE * ONE or count == len(found):
                 continue
             highest = answer[0]
             for near_row in range(max(row - 1, 0), min(row + 2, rows)):

@@ -46,6 +46,10 @@ class Evidence:
         (constant, by_score, by_error, by_faceness), (score, error) = self._look, fit_signs(fit)
         return float(constant + by_score * score + by_error * error + by_faceness * faceness)
 
+    def of_faceness(self, change: float) -> float:
+        """What a change of the verifier's logit adds to `of_look`."""
+        return float(self._look[3] * change)
+
     def of_proposal(self, score: float) -> float:
         """What the proposer's score adds to `of_look`."""
         return float(self._proposal[0] + self._proposal[1] * proposal_sign(score))

@@ -30,14 +30,22 @@ class Verifier:
     def look(self, image: Image, place: Place) -> tuple[float, np.ndarray]:
         """Return the logit of there being a face at `place`, and its `thumbnail`."""
         thumbnail = self.thumbnail(image, place)
-        _run(self._networks, 0, self._inputs, SIDE, SIDE, self._answer, self._scratch)
-        return int(self._answer[0]) / ONE, thumbnail
+        return self._logit(self._inputs), thumbnail
+
+    def loss_in_mirror(self, image: Image, place: Place) -> float:
+        """Return by how much the logit is lower for the mirror image, or 0. A face is as good either way round."""
+        own = self.look(image, place)[0]
+        return max(own - self._logit(self._inputs.reshape(SIDE, SIDE)[:, ::-1].flatten()), 0.0)
 
     def thumbnail(self, image: Image, place: Place) -> np.ndarray:
         """Return what the network sees, as a unit vector. Two of one face, a moment apart, have a product near 1."""
         picture = self._fitter.cut(image, Place(place.centre, place.step * (CANVAS_SIDE / VIEW_SIDE)), SIDE)
         _normalise(picture, self._inputs)
         return picture
+
+    def _logit(self, inputs: np.ndarray) -> float:
+        _run(self._networks, 0, inputs, SIDE, SIDE, self._answer, self._scratch)
+        return int(self._answer[0]) / ONE
 
 
 @same_types
