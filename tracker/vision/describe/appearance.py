@@ -22,7 +22,7 @@ _OWN_WINDOW = 0.7  # of a lid's reading; the whole face knows the head's tilt, b
 
 
 @kernel_part
-def chance(logit: float) -> float:
+def chance(logit: float | np.float32) -> np.float32:
     """Return the sigmoid of a logit in units of ONE, within a millionth. Unlike `exp`, this lets a loop vectorise."""
     x, one = min(max(np.float32(logit) * np.float32(-1 / (32 * ONE)), np.float32(-0.6)), np.float32(0.6)), np.float32(1)
     power = np.float32(1 / 120)  # the series of exp(x), then five squarings
