@@ -20,13 +20,17 @@ _UPPER_GESTURES = (
 _LOWER_GESTURES = (
     {"mouthFrown": 1.1},
     {"mouthFrown": 1, "mouthShrugLower": 0.6},
+    {"mouthFrown": 0.9, "mouthShrugLower": 0.9, "mouthShrugUpper": 0.4, "mouthPucker": 0.3},
+    {"mouthFrown": 0.8, "mouthShrugLower": 0.5, "mouthPress": 0.5},
     {"mouthFrown": 0.8, "mouthStretch": 0.5, "mouthLowerDown": 0.6},
     {"noseSneer": 0.9, "browDown": 0.6, "eyeSquint": 0.5},
     {"noseSneer": 0.7, "mouthShrugLower": 0.5, "cheekSquint": 0.5},
     {"noseSneer": 0.6, "mouthUpperUp": 0.5},
+    {"noseSneer": 0.8, "mouthShrugLower": 0.9, "mouthFrown": 0.3, "browDown": 0.5},
     {"mouthSmile": 0.9, "cheekSquint": 0.4, "mouthDimple": 0.3},
     {"mouthSmile": 0.8, "mouthUpperUp": 0.4, "mouthLowerDown": 0.8, "jawOpen": 0.15},
     {"cheekPuff": 1.1, "mouthPucker": 0.2},
+    {"cheekPuff": 1.2, "mouthPucker": 0.6, "mouthPress": 0.4},
     {"jawOpen": 1},
     {"jawOpen": 0.9, "mouthLowerDown": 1, "mouthUpperUp": 0.6, "mouthStretch": 0.4},
     {"jawOpen": 0.8, "mouthSmile": 0.7, "mouthLowerDown": 0.6},
@@ -45,6 +49,7 @@ _LOWER_GESTURES = (
 )
 _IS_UPPER = np.array([name.startswith(("eye", "brow")) for name in EXPRESSION_NAMES])
 _BLINKS, _SET_APART = weights_named("eyeBlink"), weights_named("eyeBlink", "eyeLook", "tongue")
+_RIGHT_BROW = weights_named("browDownRight", "browOuterUpRight")
 _JAW, _CLOSE, _TONGUE, _PUFF = (EXPRESSION_INDEX[name] for name in ("jawOpen", "mouthClose", "tongueOut", "cheekPuff"))
 GAZE_SPREAD = np.array([15.0, 12.0])  # degrees of yaw and pitch
 _TONGUE_GAP = 0.007  # metres between the lips that a tongue needs
@@ -63,6 +68,8 @@ class Director:
 
     def draw(self, rng: np.random.Generator) -> Act:
         weights = np.maximum(self._half(_UPPER_GESTURES, _IS_UPPER, rng), self._half(_LOWER_GESTURES, ~_IS_UPPER, rng))
+        if rng.random() < 0.15:  # each brow goes its own way
+            weights[_RIGHT_BROW] = self._half(_UPPER_GESTURES, _IS_UPPER, rng)[_RIGHT_BROW]
         self._mind_the_lips(weights, rng)
         lid = rng.choice([0, rng.uniform(0, 1), 1], p=[0.58, 0.34, 0.08])
         weights[_BLINKS] = lid * (np.eye(2)[rng.integers(2)] if rng.random() < 0.25 else 1)

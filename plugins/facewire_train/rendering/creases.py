@@ -20,6 +20,7 @@ _FOLDS: tuple[tuple[dict[str, float], list[tuple[int, int]]], ...] = (
     ({"mouthFrownLeft": 1, "mouthStretchLeft": 0.3}, [(25, -35), (29, -41), (30, -50)]),
     ({"mouthDimpleLeft": 0.9, "mouthPressLeft": 0.4}, [(28, -30), (30, -35), (29, -40)]),
     ({"mouthShrugLower": 1.1, "mouthFrownLeft": 0.3}, [(0, -49), (9, -50), (17, -55)]),
+    ({"mouthShrugLower": 0.7}, [(4, -58), (8, -62), (13, -61)]),
     ({"cheekSquintLeft": 0.7, "eyeSquintLeft": 0.5, "noseSneerLeft": 0.4}, [(21, 26), (33, 23), (46, 27)]),
     *(({"browInnerUp": 0.7}, [(0, y), (10, y + 1), (22, y + 1)]) for y in (76, 86)),
     *(({"browOuterUpLeft": 0.7}, [(20, y + 1), (35, y + 1), (48, y - 4)]) for y in (76, 86)),

@@ -21,6 +21,7 @@ _TURNED_SHRINK = 0.85  # leaves room for a profile's nose and ear
 _SHUT = 0.0004  # metres; lips that part less show nothing behind them
 _ROOM_FOR_A_TONGUE = 0.009
 _BLINKS = [EXPRESSION_INDEX[name] for name in ("eyeBlinkRight", "eyeBlinkLeft")]
+_FROWNS = [EXPRESSION_INDEX[name] for name in ("mouthFrownRight", "mouthFrownLeft")]
 _EYE_WEIGHTS = [np.arange(blink, blink + 7) for blink in _BLINKS]  # the seven of one eye follow each other
 
 
@@ -28,6 +29,20 @@ class Portrait(NamedTuple):
     picture: np.ndarray  # (160, 160) uint8
     points: np.ndarray  # (70, 3) pixels: x right, y down, z away from the camera
     turn: np.ndarray  # (3, 3) from the head's frame to the camera's
+
+
+def _to_arches(head: Head) -> np.ndarray:
+    """Return (2, V, 3) moves that turn each side's frown, which only hooks the lips' corner, into a real one's arch."""
+    corner, frowns = head.landmarks[54], head.expression[_FROWNS]
+    (half_width, height, _), (x, y, z) = head.neutral[corner], head.neutral.T
+    aside, arches = np.abs(x) / half_width, np.zeros_like(frowns)
+    # The middle rises as the corners fall, since the chin pushes the lips up.
+    bow = np.minimum(aside, 1) ** 1.7 - 0.3
+    reach = np.exp(-(((y - height) / 0.02) ** 2) - ((aside - 1).clip(0) / 0.6) ** 2)
+    is_moved = (z > 0.05) & ~(head.parts["teeth"] | head.parts["gums_tongue"])
+    sides = (0.5 + np.outer([-1, 1], x) / half_width).clip(0, 1)
+    arches[..., 1] = 1.1 * frowns[1, corner, 1] * bow * reach * is_moved * sides
+    return arches - frowns
 
 
 class Studio:
@@ -38,11 +53,12 @@ class Studio:
         self._lids = (drops / drops.max(1, keepdims=True)).clip(0)  # (2, skin vertices): 1 on an upper lid's edge
         _, y, z = head.neutral[skin].T
         self._past_hairline = y + 0.75 * np.maximum(0.088 - z, 0) - 0.105  # metres
+        self._to_arches = _to_arches(head)
         self._is_ear = (np.abs(head.neutral[skin, 0]) > 0.077) & (y < 0.05)
 
     def draw(self, sitter: Sitter, act: Act, backdrop: np.ndarray, rng: np.random.Generator) -> Portrait:
         """`backdrop` is a (160, 160) uint8 picture, for behind a head that has left its place in the photo."""
-        vertices, points = self._posed(sitter, act)
+        vertices, points = self._posed(sitter, act, rng)
         turn = sitter.turn if act.turn is None else act.turn.astype(np.float32)
         camera = turn.T * TO_PIXELS * np.float32(sitter.scale * (1 if act.turn is None else _TURNED_SHRINK))
         origin = sitter.origin if act.turn is None else PICTURE_SIDE / 2 - points.mean(0) @ camera
@@ -57,7 +73,7 @@ class Studio:
         picture = cv2.resize(canvas, (PICTURE_SIDE, PICTURE_SIDE), interpolation=cv2.INTER_AREA)
         return Portrait(cv2.GaussianBlur(picture, (3, 3), rng.uniform(0.2, 0.7)), points @ camera + origin, turn)
 
-    def _posed(self, sitter: Sitter, act: Act) -> tuple[np.ndarray, np.ndarray]:
+    def _posed(self, sitter: Sitter, act: Act, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return the vertices and the 70 points, in the head's frame."""
         head, amounts = self._head, act.weights.astype(np.float32)
         lid_moves = head.expression[:, head.landmarks, 1]
@@ -71,6 +87,9 @@ class Studio:
         moves = np.zeros_like(sitter.vertices)
         for row in np.flatnonzero(amounts):
             cv2.scaleAdd(head.expression[row], float(amounts[row]), moves, moves)
+        broadness = min(rng.uniform(0, 1.4), 1)
+        for row, to_arch in zip(_FROWNS, self._to_arches, strict=True):
+            cv2.scaleAdd(to_arch, float(amounts[row] * broadness), moves, moves)
         points = sitter.points + np.r_[moves[head.landmarks], np.zeros((2, 3), np.float32)]
         if act.gaze:
             points[[RIGHT_PUPIL, LEFT_PUPIL]] = [pupil_of(centre, act.gaze) for centre in sitter.eyeballs]
