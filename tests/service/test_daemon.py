@@ -252,3 +252,9 @@ def test_a_compiler_that_dies_is_reported(tmp_path):
         (compiler,) = wait_for(psutil.Process(daemon.process.pid).children)
         compiler.kill()
         wait_for(lambda: "the compiler's process ended with status -9" in daemon.log)
+
+
+def test_ctrl_c_ends_a_daemon_whose_page_and_outputs_have_event_loops(clip):
+    with Daemon(clip, "--loop", "--preview", free_port(), "--send", f"vtubestudio={free_port()}") as daemon:
+        daemon.receive(lambda message: message["frame"] > 10)
+        assert daemon.stop(signal.SIGINT) == 0

@@ -84,7 +84,7 @@ class LocalServer:
             cause = os.strerror(error.errno or 0)
             raise FacewireError(f"cannot serve the page on {address}: {cause}; choose another port") from None
         self.url = f"http://{Address(address.host, listener.getsockname()[1])}/"
-        self.loop = asyncio.new_event_loop()
+        self.loop = asyncio.SelectorEventLoop()  # Windows' own kind would take over the wake-up on Ctrl-C
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=self._run, args=(app, listener), name="web", daemon=True)
         self._thread.start()

@@ -58,7 +58,7 @@ class VTubeStudio(Sender):
         self._motion: Motion | None = None
         self._ready = False
         self._news, self._closing = asyncio.Event(), asyncio.Event()
-        self._loop = asyncio.new_event_loop()
+        self._loop = asyncio.SelectorEventLoop()  # Windows' own kind would take over the wake-up on Ctrl-C
         threading.Thread(target=self._run, name="vtubestudio", daemon=True).start()
 
     def send(self, motion: Motion) -> None:
