@@ -149,7 +149,7 @@ def test_a_change_of_size_is_reported_and_the_camera_reopened(camera):
         next_frame(feed)
         camera.picture = cv2.resize(camera.picture, (160, 120))
         next_trouble(feed, "changed size to 160 x 120")
-        assert next_frame(feed).image.picture.shape == (120, 160)
+        assert next_frame(feed).image.picture.shape[:2] == (120, 160)  # outside Linux, OpenCV gives colour
     assert len(camera.opened) == 2
 
 

@@ -1,11 +1,13 @@
 """The config file, the flags, and endpoints as typed."""
 
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.conftest import not_on_windows
 from tests.daemon import ROOT
 from tracker.capture.streams import stream_name
 from tracker.cli.logs import print_error
@@ -93,7 +95,7 @@ def test_a_mistake_is_named(load, content, complaint):
 def test_paths_are_taken_from_the_files_folder(load, tmp_path):
     settings = load("source = 'take 1.mp4'\nmodel = 'own.fwm'")
     assert (settings.source, settings.model) == (str(tmp_path / "take 1.mp4"), str(tmp_path / "own.fwm"))
-    for source in ("demo", "2", "/dev/video1", "rtsp://camera/1", "USB Camera 2.0"):
+    for source in ("demo", "2", str(Path("/dev/video1").absolute()), "rtsp://camera/1", "USB Camera 2.0"):
         assert load(f"source = '{source}'").source == source
 
 
@@ -127,7 +129,7 @@ def test_the_manual_lists_every_key_and_its_example_loads(load):
         ("TCP://localhost:6000/", "tcp://127.0.0.1:6000", "tcp://127.0.0.1:6001"),
         ("tcp://*:6000", "tcp://0.0.0.0:6000", "tcp://127.0.0.1:6001"),
         ("[::1]:6000", "tcp://[::1]:6000", "tcp://127.0.0.1:6001"),
-        ("ipc:///run/face", "ipc:///run/face", "ipc:///run/face-control"),
+        pytest.param("ipc:///run/face", "ipc:///run/face", "ipc:///run/face-control", marks=not_on_windows("ipc://")),
     ],
 )
 def test_the_control_socket_stays_local_beside_any_endpoint(typed, endpoint, control):

@@ -80,7 +80,7 @@ def test_a_folder_lists_its_pictures_in_name_order_without_strays(tmp_path):
 def test_unusable_files_are_told_apart(tmp_path, read, suffix):
     path = tmp_path / f"file{suffix}"
     for make, cause in [
-        (lambda: None, "No such file"),
+        (lambda: None, "No such file|cannot find the file|File not found"),  # in the system's own words
         (path.touch, "is empty"),
         (lambda: path.write_text("a line of text\n" * 2000), "is damaged or is not a"),
         *[(lambda: (path.unlink(), os.mkfifo(path)), "not a regular file")] * hasattr(os, "mkfifo"),
