@@ -68,7 +68,10 @@ def test_curve_admits_only_listed_keys(tmp_path, stack, monkeypatch):
     assert is_private(server[1])
     curve = CurveSettings(str(server[1]), (public_key(friend[0]).decode(),))
     sockets = Sockets(Settings(publish=str(free_port()), curve=curve), stack)
-    events = sockets.stream.get_monitor_socket(zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL)
+    sockets.stream.disable_monitor()  # the one that counts subscribers; a socket has only one
+    events = sockets.stream.get_monitor_socket(
+        zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL, "inproc://refusals"
+    )
     unlisted = stack.enter_context(connected(zmq.SUB, sockets.stream_endpoint, server[0], stranger[1]))
     assert recv_monitor_message(events)["event"] == zmq.EVENT_HANDSHAKE_FAILED_AUTH
     sockets.stream.disable_monitor()
