@@ -168,8 +168,8 @@ def test_playback_keeps_the_rate_counts_through_loops_and_loses_nothing(tmp_path
     assert clock[-1] - clock[0] > 0.3
 
 
-def test_a_recording_behind_a_url_does_not_race(clip):
-    with closing(open_feed(Settings(source=clip.as_uri()), wait=False)) as feed:
+def test_a_recording_behind_a_url_does_not_race(clip, tmp_path):
+    with closing(open_feed(Settings(source=clip.copy(tmp_path / "a b.avi").as_uri()), wait=False)) as feed:
         first = wait_for(lambda: feed.next(0.2))
         later = wait_for(lambda: (frame := feed.next(0.2)) and frame.number >= first.number + 20 and frame)
     assert later.time_s - first.time_s > 0.2

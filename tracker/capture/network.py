@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 import av
 import numpy as np
@@ -25,8 +26,10 @@ def connect_stream(url: str) -> Connection:
     if scheme == "rtsp":
         options["rtsp_flags"] = "prefer_tcp"  # over UDP, each lost packet smears the picture
     try:
-        container = av.open(f"{scheme}://{rest}", "r", container_options=options, timeout=TIMEOUT_S)
-    except av.FFmpegError:  # whose text has the password
+        # FFmpeg reads neither a drive letter nor %20 in a file's URL.
+        place = f"file:{Path.from_uri(f'file://{rest}')}" if scheme == "file" else f"{scheme}://{rest}"
+        container = av.open(place, "r", container_options=options, timeout=TIMEOUT_S)
+    except av.FFmpegError, ValueError:  # whose text has the password
         raise BadInput(f"cannot open {name}; check that it is running, and its address and password") from None
     try:
         if not (stream := video_stream(container, name, threads=1)):  # each further thread holds a frame back
