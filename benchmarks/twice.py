@@ -50,7 +50,9 @@ def main(clips: tuple[Path, ...], **options: Any) -> None:
     table = Table(["Clip", "Frames", "With a face once", "Largest difference", "In", "At frame", "Target", "Met"])
     for clip in clips or usual:
         with tempfile.TemporaryDirectory() as folder:
-            first, second = weights_of(doubled(clip, Path(folder)), Settings(model=bench.model and str(bench.model)))
+            first, second = weights_of(
+                doubled(clip, Path(folder)), Settings(model=str(bench.model) if bench.model else None)
+            )
         apart, once = np.abs(first - second), (np.isnan(first) != np.isnan(second))[:, 0].sum()
         frame, weight = np.unravel_index(np.nanargmax(apart), apart.shape)
         is_met = _TARGET.is_met(apart[frame, weight])

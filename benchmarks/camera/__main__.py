@@ -14,6 +14,7 @@ import click
 import cv2
 import numpy as np
 import zmq
+from pythonosc.osc_message_builder import build_msg
 
 from benchmarks.bench import Bench
 from benchmarks.camera.page import Page
@@ -31,8 +32,9 @@ from tests.daemon import FACEWIRE, free_port
 
 _TARGET = Target("≤", 1.15)
 _SAME_COST = Target("≤", 1.05)  # two copies of one program differ by about this much
+_NO_FACE = build_msg("/VMC/Ext/OK", [1, 3, 0, 0]).dgram
 _WARMING_TURNS = 3
-_LEAST_DELIVERED = 0.9  # of a turn's frames; a program that skips some would seem cheap
+_LEAST_DELIVERED = 0.97  # of a turn's frames; a program that skips some would seem cheap
 
 
 class Case(NamedTuple):
@@ -67,7 +69,8 @@ class Program:
     """One case's process, which runs only during its turns, and whatever listens to it."""
 
     def __init__(self, case: Case, arguments: list[Any], bench: Bench, before: Path | None, stack: ExitStack) -> None:
-        self.case, self.page = case, None
+        self.case = case
+        self.page: Page | None = None
         self._receiver = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
         self._receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**21)
         self._receiver.bind(("127.0.0.1", 0))
@@ -102,7 +105,7 @@ class Program:
         self._process.send_signal(signal.SIGCONT)
 
     def finish_turn(self) -> tuple[float, int]:
-        """Return the CPU milliseconds a frame, and for how many frames all listeners were served."""
+        """Return the CPU milliseconds a frame, and for how many frames all listeners were sent a face."""
         assert self._process.stdout
         if not (line := self._process.stdout.readline()):
             self._log.seek(0)
@@ -110,8 +113,8 @@ class Program:
         os.waitid(os.P_PID, self._process.pid, os.WSTOPPED)
         served = 0
         with suppress(BlockingIOError):
-            while self._receiver.recv(2048):
-                served += 1
+            while datagram := self._receiver.recv(2048):
+                served += _NO_FACE not in datagram
         if self.case.page and served and not self.page:
             self.page = Page(self._preview_port)
         return float(line), min(served, self.page.pictures) if self.page else served
@@ -124,7 +127,7 @@ def _write_frames(bench: Bench, mode: Mode, folder: Path) -> None:
     frames = [cv2.copyMakeBorder(frame, 0, 0, margin, margin, cv2.BORDER_REFLECT) for frame in frames]
     for index, frame in enumerate(with_noise(frames, 1)):
         if mode.format == "MJPG":
-            data = cv2.imencode(".jpg", frame, AS_WEBCAMS)[1].reshape(1, -1)
+            data: np.ndarray = cv2.imencode(".jpg", frame, AS_WEBCAMS)[1].reshape(1, -1)
         else:
             data = cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_YUY2)
         np.save(folder / f"{index:04}.npy", data)

@@ -37,7 +37,7 @@ def run(bench: Bench) -> Iterator[Table]:
         figures.add("Median error, decoded whole", np.median(whole_errors), digits=3)
         figures.add("Median error, shrunk", np.median(errors), digits=3)
         figures.add("Median rise of the error", np.median(errors - whole_errors), Target("≤", _SAME_ERROR), 3)
-        figures.add("Failures, shrunk", (errors > FAILURE).sum(), Target("≤", (whole_errors > FAILURE).sum() + 1), 0)
+        figures.add("Failures, shrunk", (errors > FAILURE).sum(), Target("≤", sum(whole_errors > FAILURE) + 1), 0)
         moved = np.linalg.norm(shrunk_points - points, axis=-1)[:, -1].mean(1) / eye_distance(truth)
         figures.add("The points move by, % of the eye distance, median", 100 * np.nanmedian(moved))
         figures.add("The weight that moves most moves by, median", np.nanmedian(abs(shrunk_weights - weights).max(1)))

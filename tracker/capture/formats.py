@@ -42,7 +42,7 @@ class Jpeg(Format):
 
     def pixels(self, data: np.ndarray, colour: bool) -> np.ndarray | None:
         image = _decode_jpeg(data, "BGR" if colour else "GRAY", 1)
-        return image and image.picture
+        return image.picture if image else None
 
     def image(self, data: np.ndarray, shrink: int) -> Image | None:
         return _decode_jpeg(data, "GRAY", shrink)

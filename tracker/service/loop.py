@@ -193,7 +193,7 @@ class TrackingLoop:
             self.senders.send(result)
         if self.preview and self.preview.watchers:
             weights = untuned[0]["expression"] if untuned and result.primary else None
-            self.preview.show(result, frame and frame.pixels, self.track_seconds, weights)
+            self.preview.show(result, frame.pixels if frame else None, self.track_seconds, weights)
         if (recorder := self.recorder) and recorder.is_running:
             recorder.add(message or result.to_message(), untuned)
         earlier, faces, self.last = self.last.faces if self.last else (), result.faces, result
