@@ -85,7 +85,7 @@ def same_types(compiled: Any) -> Callable[..., Any]:
 
 def _offer_as_part(name: Callable[..., Any], function: Callable[..., Any], **more: Any) -> None:
     """Where a kernel calls `name`, compile `function` into it."""
-    options = _ARITHMETIC | NO_REFERENCE_COUNTS | NO_C_ENTRY | LEFT_TO_THE_CALLER | more
+    options: Any = _ARITHMETIC | NO_REFERENCE_COUNTS | NO_C_ENTRY | LEFT_TO_THE_CALLER | more
     overload(name, jit_options=options, strict=False)(lambda *_, **__: function)
 
 

@@ -77,7 +77,7 @@ class _PartCompiler(_Compiler):
 
 
 # Options of the compiler.
-SHARING_CALLEES = {"pipeline_class": _Compiler}
+SHARING_CALLEES: dict[str, Any] = {"pipeline_class": _Compiler}
 LEFT_TO_THE_CALLER = {"pipeline_class": _PartCompiler, "no_cpython_wrapper": True}
 NO_REFERENCE_COUNTS = {"_nrt": False}
 NO_C_ENTRY = {"no_cfunc_wrapper": True}
