@@ -24,7 +24,10 @@ Map = dict[str, Any]
 Changes = Mapping[str, object] | None  # to the environment
 
 # For a process that is to be interrupted alone. Windows sends Ctrl-C to all that share a console.
-OWN_GROUP: Map = {"creationflags": subprocess.CREATE_NO_WINDOW} if sys.platform == "win32" else {"process_group": 0}
+if sys.platform == "win32":
+    OWN_GROUP: Map = {"creationflags": subprocess.CREATE_NO_WINDOW}
+else:
+    OWN_GROUP: Map = {"process_group": 0}
 _PRESS_CTRL_C = """
 import ctypes, sys
 system = ctypes.windll.kernel32

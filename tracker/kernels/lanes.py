@@ -154,7 +154,9 @@ def store_luma(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 
     def mean_of_rows(start: int) -> Any:
         upper, lower = (
-            _shuffled(builder, *(sixteen_bytes(kind, row, start + half) for half in (0, _HALF)), range(2 * WIDTH))
+            _shuffled(
+                builder, sixteen_bytes(kind, row, start), sixteen_bytes(kind, row, start + _HALF), range(2 * WIDTH)
+            )
             for kind, row in zip(kinds[1:3], rows, strict=True)
         )
         one = ir.Constant(_SHORT_PAIRS, [1] * 2 * WIDTH)

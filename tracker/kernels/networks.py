@@ -149,9 +149,9 @@ def _apply_dense(
         store(output, block + 3 * WIDTH, _activate(d, affine, block + 3 * WIDTH, floor))
     for block in range(outputs - outputs % _WIDE, outputs, WIDTH):
         a, at = sums_from(0), layer[_WEIGHTS] + block * inputs
-        for index in range(0, inputs, 4):
-            a = add_products(a, load_pairs(weights, at + index * WIDTH), source, index)
-            a = add_products(a, load_pairs(weights, at + (index + 2) * WIDTH), source, index + 2)
+        for four in range(0, inputs, 4):
+            a = add_products(a, load_pairs(weights, at + four * WIDTH), source, four)
+            a = add_products(a, load_pairs(weights, at + (four + 2) * WIDTH), source, four + 2)
         store(output, block, _activate(a, affine, block, floor))
 
 

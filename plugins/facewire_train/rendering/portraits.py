@@ -88,8 +88,8 @@ class Studio:
         for row in np.flatnonzero(amounts):
             cv2.scaleAdd(head.expression[row], float(amounts[row]), moves, moves)
         broadness = min(rng.uniform(0, 1.4), 1)
-        for row, to_arch in zip(_FROWNS, self._to_arches, strict=True):
-            cv2.scaleAdd(to_arch, float(amounts[row] * broadness), moves, moves)
+        for frown, to_arch in zip(_FROWNS, self._to_arches, strict=True):
+            cv2.scaleAdd(to_arch, float(amounts[frown] * broadness), moves, moves)
         points = sitter.points + np.r_[moves[head.landmarks], np.zeros((2, 3), np.float32)]
         if act.gaze:
             points[[RIGHT_PUPIL, LEFT_PUPIL]] = [pupil_of(centre, act.gaze) for centre in sitter.eyeballs]
