@@ -99,7 +99,7 @@ def test_csv_has_a_row_a_face_and_names_stay_text(inputs, tracked):
         assert float(rows[-1][key]) == pytest.approx(expected[-1][key], abs=0.0051 if "landmarks" in key else 0.00051)
 
     with VideoFile(inputs / "drawn.mp4") as video:
-        drawn = [frame.image for frame in iter(video.read, None)]
+        drawn = [frame.pixels(True) for frame in iter(video.read, None)]
     assert len(drawn) == 39
     x, y = np.round([expected[-1]["landmarks.8.x"], expected[-1]["landmarks.8.y"]]).astype(int)
     chin = np.s_[y - 3 : y + 4, x - 3 : x + 4]
