@@ -19,8 +19,8 @@ _BLINKS, _WIDES, _SQUINTS = (
 )
 
 _MOST_OWN_CLOSURE = 0.2  # by which a person's resting eye may read more closed than the usual one
-_NOISE, _LEAST_WIDE = 0.015, 0.03
-_TURN_DOUBT = 0.3  # by which an eye may seem wider from 45° away
+_NOISE, _LEAST_WIDE = 0.015, 0.1
+_TURN_DOUBT = 0.23  # by which an eye may seem wider from 45° away
 _LOWERED = 0.07  # by which a lid must read more closed than at rest
 _UNCLEAR_WINK, _CLEAR_WINK = 0.4, 0.6  # the difference between the lids
 WINK_SECONDS = 0.1  # that it must last, as one lid often leads the other in a blink
