@@ -207,14 +207,11 @@ def test_faint_proposals_only_fill_a_short_list():
     assert filled[-2].score < FAIR_SCORE <= fair[-1].score
 
 
-def test_only_the_side_that_the_verifier_prefers_loses_in_the_mirror():
+def test_the_verifier_sees_in_its_mirror_what_it_sees_in_a_flipped_picture():
     verifier, picture = load_models(None)[0].verifier, np.random.default_rng(1).integers(0, 256, (12, 12), np.uint8)
     picture, place = cv2.resize(picture, (144, 144)), Place(71.5 + 71.5j, 1 + 0j)
-    images = image_of(picture), image_of(picture[:, ::-1])
-    worse, better = sorted(images, key=lambda image: verifier.look(image, place)[0])
-    lead = verifier.look(better, place)[0] - verifier.look(worse, place)[0]
-    assert verifier.loss_in_mirror(worse, place) == 0
-    assert verifier.loss_in_mirror(better, place) == pytest.approx(lead, rel=0.3)
+    own, flipped = (verifier.look(image_of(each), place)[0] for each in (picture, picture[:, ::-1]))
+    assert abs(verifier.look_in_mirror(image_of(picture), place) - flipped) < 0.3 * abs(own - flipped)
 
 
 def test_a_small_blurred_face_is_found_in_a_still():

@@ -12,10 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tracker.kernels.networks import ONE, NetworkPacker, run
+from tracker.kernels.networks import ONE, NetworkPacker, chance, run
 from tracker.kernels.sampling import BLACK_OFFSET, GREY_UNIT, new_plane, resample
 from tracker.model.loading import load_models
-from tracker.vision.describe.appearance import chance
 from tracker.vision.detect.verifier import SIDE, VIEW_SIDE
 from tracker.vision.fit.records import CANVAS_SIDE, Place
 from tracker.vision.image import image_of

@@ -34,7 +34,8 @@ _MOST_REFITS, _AT_REST = 3, 0.015  # face widths by which a fit still moves
 class Finding(NamedTuple):
     fit: Fit
     evidence: float
-    thumbnail: np.ndarray  # the verifier's: a unit vector
+    faceness: float  # the verifier's logit
+    thumbnail: np.ndarray  # what it saw: a unit vector
     prior: float = 0.0  # what the proposer's score and the room for false faces add to the evidence
 
     @property
@@ -56,7 +57,7 @@ class Finding(NamedTuple):
         """Add the evidence of the last frame. The same picture again proves nothing, so it only keeps its level."""
         repeated = max(float(self.thumbnail @ earlier.thumbnail), 0.0)
         evidence = _FADING * min(earlier.evidence, SURE) + (1 - _FADING * repeated) * self.evidence
-        return Finding(self.fit, evidence, self.thumbnail, earlier.prior)
+        return Finding(self.fit, evidence, self.faceness, self.thumbnail, earlier.prior)
 
 
 class Finder:
@@ -124,7 +125,7 @@ class Finder:
         if not (fit.confidence >= LEAST_CONFIDENCE and inside and fitting):
             return None
         faceness, thumbnail = self._verifier.look(image, fit.place)
-        return Finding(fit, self._evidence.of_look(fit, faceness), thumbnail)
+        return Finding(fit, self._evidence.of_look(fit, faceness), faceness, thumbnail)
 
     def look_closer(self, image: Image, found: Finding) -> Finding | None:
         """Fit again from several starts, and return that fit with the mean evidence of both."""
@@ -134,8 +135,8 @@ class Finder:
     def examine(self, image: Image, found: Finding) -> Finding | None:
         """Look closer at what may be a new face. It loses the evidence that its mirror image lacks."""
         if closer := self.look_closer(image, found):
-            loss = self._evidence.of_faceness(self._verifier.loss_in_mirror(image, closer.place))
-            return closer._replace(evidence=closer.evidence - loss)
+            loss = max(closer.faceness - self._verifier.look_in_mirror(image, closer.place), 0.0)
+            return closer._replace(evidence=closer.evidence - self._evidence.of_faceness(loss))
         return None
 
     def polish(self, image: Image, fit: Fit) -> Fit:

@@ -101,6 +101,18 @@ def _in_blocks(rows: np.ndarray, rows_together: int, width: int = WIDTH) -> byte
     return rows.reshape(len(rows) // rows_together, rows_together, blocks, width).transpose(2, 0, 3, 1).tobytes()
 
 
+@kernel_part
+def chance(logit: float | np.float32) -> np.float32:
+    """Return the sigmoid of a logit in units of ONE, within a millionth. Unlike `exp`, this lets a loop vectorise."""
+    x, one = min(max(np.float32(logit) * np.float32(-1 / (32 * ONE)), np.float32(-0.6)), np.float32(0.6)), np.float32(1)
+    power = np.float32(1 / 120)  # the series of exp(x), then five squarings
+    for coefficient in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
+        power = power * x + np.float32(coefficient)
+    for _ in range(5):
+        power *= power
+    return one / (one + power)
+
+
 @hot_kernel
 def run(
     networks: Networks,

@@ -3,7 +3,6 @@
 Places and directions are complex numbers, x + iy, in pixels.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -146,11 +145,6 @@ def _whole_runs(length: int) -> int:
 def toned(samples: Any) -> Any:
     """Take the fourth root of sixteen samples: nearly a logarithm, so that dim and bright faces look alike."""
     return square_root(square_root(samples + splat(BLACK_OFFSET))) * splat(TONE_GAIN)
-
-
-@kernel_part
-def sigmoid(logit: float) -> float:
-    return 1 / (1 + math.exp(-logit))
 
 
 @kernel_part

@@ -4,8 +4,7 @@ The fits wait on disk, so nothing is decoded twice. The live filter runs over th
 forwards. It is as early one way as it is late the other, so the mean of the two is on time.
 """
 
-import cmath
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -28,7 +27,6 @@ from tracker.vision.fit.records import Fit, Place
 from tracker.vision.image import Image
 
 _SURE = 0.9  # a confidence; following has already done its best for a fit with less
-_CENTRE_GRID, _STEP_GRID = 1 / 4, 1 / 128  # canvas pixels; and a share of the size, or radians
 _NO_PIXELS = np.zeros((1, 1, 1), np.uint8)
 
 
@@ -79,26 +77,6 @@ class _Witness:
         return face
 
 
-def _forgetful(follow: Callable[..., Fit]) -> Callable[..., Fit]:
-    """Return a fitter's `follow`, changed so that a few frames wipe out all trace of those before them.
-
-    A fit magnifies some tiny changes of its start, so traces would not fade by themselves. Nothing is recalled, and
-    starts lie on a grid: two pasts that once lead to the same one give the very same fits from there on.
-    """
-
-    def forgetting(image: Image, start: Place, recall: np.ndarray | None = None, **options: Any) -> Fit:
-        if recall is not None:
-            step = cmath.exp(_on_grid(cmath.log(start.step), _STEP_GRID))
-            start = Place(_on_grid(start.centre, _CENTRE_GRID * abs(step)), step)
-        return follow(image, start, **options)
-
-    return forgetting
-
-
-def _on_grid(value: complex, gap: float) -> complex:
-    return complex(round(value.real / gap), round(value.imag / gap)) * gap
-
-
 class _KeptPoints:
     """Stands in for a user's own fitter, as the picture is gone."""
 
@@ -121,7 +99,7 @@ class Hindsight:
         own = replace(own, fitter=self._kept) if own else None
         self._describer = Describer(model, own, {}, tracker.fov, tracker.smoothing, extras)
         tracker.smoothing = False
-        model.fitter.follow = _forgetful(model.fitter.follow)  # type: ignore[method-assign]
+        model.fitter.is_forgetful = True
         self._witness: _Witness = tracker.wrap_describer(partial(_Witness, fitter=model.fitter))
         self.calibration: Calibration | None = None  # the primary person's rest, once `results` has been called
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tracker.kernels.compiled import kernel_part
-from tracker.kernels.networks import ONE
+from tracker.kernels.networks import ONE, chance
 from tracker.scheme import EXPRESSION_INDEX
 from tracker.vision.describe.head import SHAPE_COUNT, WEIGHT_COUNT
 from tracker.vision.fit import readings as layout
@@ -19,18 +19,6 @@ CHANNELS = GAZE + 2
 
 _HALF_A_PROFILE = 0.58
 _OWN_WINDOW = 0.7  # of a lid's reading; the whole face knows the head's tilt, but ties the two lids together
-
-
-@kernel_part
-def chance(logit: float | np.float32) -> np.float32:
-    """Return the sigmoid of a logit in units of ONE, within a millionth. Unlike `exp`, this lets a loop vectorise."""
-    x, one = min(max(np.float32(logit) * np.float32(-1 / (32 * ONE)), np.float32(-0.6)), np.float32(0.6)), np.float32(1)
-    power = np.float32(1 / 120)  # the series of exp(x), then five squarings
-    for coefficient in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
-        power = power * x + np.float32(coefficient)
-    for _ in range(5):
-        power *= power
-    return one / (one + power)
 
 
 @kernel_part

@@ -13,9 +13,8 @@ _LOOKING_DOWN, _LOOKING_UP, _WIDE = 0.55, -0.2, -0.33
 _NARROWING = {"eyeSquint": 0.12, "cheekSquint": 0.29, "noseSneer": 0.13, "mouthSmile": 0.1}
 _NARROWERS = np.array([[EXPRESSION_INDEX[name + side] for name in _NARROWING] for side in ("Right", "Left")])
 _SHARES = np.array(list(_NARROWING.values()))
-_BLINKS, _WIDES, _SQUINTS = (
-    np.array([EXPRESSION_INDEX[name + side] for side in ("Right", "Left")])
-    for name in ("eyeBlink", "eyeWide", "eyeSquint")
+_WIDES, _SQUINTS = (
+    np.array([EXPRESSION_INDEX[name + side] for side in ("Right", "Left")]) for name in ("eyeWide", "eyeSquint")
 )
 
 _MOST_OWN_CLOSURE = 0.2  # by which a person's resting eye may read more closed than the usual one
@@ -57,10 +56,10 @@ def write_lids(
     apart = min(apart, most_apart)
     seen = ramp(max(in_sight), 0.1, 0.5)
     least_wide = _LEAST_WIDE + _TURN_DOUBT * min(turned_apart(face, rest), 1.0)
-    for side in range(2):
+    for side, lid in enumerate((BLINK_RIGHT, BLINK_LEFT)):
         closure = (both + apart * ((left if side else right) - both)) * seen
         blink = ramp(closure, _NOISE, 1 - _NOISE)
-        weights[_BLINKS[side]], weights[_WIDES[side]] = blink, ramp(-closure, least_wide, least_wide - _WIDE)
+        weights[lid], weights[_WIDES[side]] = blink, ramp(-closure, least_wide, least_wide - _WIDE)
         weights[_SQUINTS[side]] *= 1 - blink  # a shut eye only looks like a squinting one
     return apart
 

@@ -19,7 +19,7 @@ STATE = np.dtype(
         ("average", np.float32, CHANNELS),  # of the last moments; rows are as in `appearance`
         ("calmest", np.float32, CHANNELS),
         ("face", np.float32, CHANNELS),  # the calmest, made up to `least`
-        ("strain", np.float32),  # of the average: what was solved, covered or doubtful in it
+        ("strain", np.float32),  # of the average: how much of it was covered or blinking
         ("calmest_strain", np.float32),
         ("as_stranger", np.float32, WEIGHT_COUNT),  # the weights of `face` against the average face
         ("own_features", np.float32, WEIGHT_COUNT),  # the most of those that is put down to them
@@ -37,6 +37,7 @@ _EFFORT = np.array(
     [0.0 if "eyeLook" in name or "Blink" in name else 0.3 if "Squint" in name else 1.0 for name in EXPRESSION_NAMES]
 )
 _AVERAGE_SECONDS, _FOLLOW_SECONDS = 0.3, 0.4
+_BLINKING = 5.0  # the strain of a lid that is away from its average, so that no rest is taken from around a blink
 _LACKING = 4.0  # the effort of a look that falls short of the known rest's, against 1 for a look that is there
 # How far two models' looks of one face lie apart: by an amount either way, and by a share of a strong look.
 _LESS, _LESS_SHARE, _MORE = 0.05, 0.15, 0.15
@@ -52,6 +53,8 @@ def expect_looks(rest: np.ndarray, looks: np.ndarray) -> None:
 def learn_face(face: np.ndarray, strain: float, rig: Record, rest: Record, age: float, seconds: float) -> bool:
     """Update the resting face with a frame's `face`, at `age` seconds, and return whether it has changed."""
     news = min(1.0, seconds / min(age + seconds, _AVERAGE_SECONDS)) if age > 0 else 1.0
+    for lid in (BLINK_LEFT, BLINK_RIGHT):
+        strain += _BLINKING * abs(face[lid] - rest.average[lid]) * (age > 0)
     for channel in range(CHANNELS):
         rest.average[channel] += news * (face[channel] - rest.average[channel])
     rest.strain += news * (strain - rest.strain)
@@ -76,7 +79,8 @@ def learn_face(face: np.ndarray, strain: float, rig: Record, rest: Record, age: 
 def _effort(face: np.ndarray, rig: Record, rest: Record) -> float:
     """A turned face shows less of any expression, so it must not pass for a calm one."""
     effort = face[LIP_GAP] / 8 + 8 * (1 - face[TOWARD + 2])
-    effort += 2 * (abs(face[BLINK_LEFT] - rig.open_lid) + abs(face[BLINK_RIGHT] - rig.open_lid))
+    for lid in (BLINK_LEFT, BLINK_RIGHT):  # eyes that are larger than most are no effort, but lowered lids are
+        effort += 2 * max(face[lid] - rig.open_lid, 0.0)
     for index in range(WEIGHT_COUNT):
         effort += _EFFORT[index] * (face[index] + _LACKING * max(rest.least[index] - face[index], 0.0))
     return effort

@@ -12,15 +12,14 @@ import numpy as np
 from tracker.kernels.compiled import inner_kernel, kernel_part
 from tracker.kernels.rotations import facing_camera, from_angles, inverse, multiply, rotate
 from tracker.rotations import Quaternion, Vector
-from tracker.scheme import LEFT_EYE_OUTER, POINT_COUNT, RIGHT_EYE_OUTER
+from tracker.scheme import POINT_COUNT
 from tracker.vision import ispm
 from tracker.vision.describe.gaze import write_gaze_inputs
-from tracker.vision.describe.head import SHAPE, SHAPE_COUNT, TURN, fixed
+from tracker.vision.describe.head import SHAPE, TURN, fixed
+from tracker.vision.describe.lengths import lip_gap, write_shape
 
 # Crops and zoomed pictures put a face absurdly near, by the field of view. Nearer than this, perspective stops growing.
 _NEAREST_METRES = 0.5
-_UPPER_LIP, _LOWER_LIP = 62, 66
-_EYE_DISTANCE = 89.0  # millimetres
 
 
 class Sighting(NamedTuple):
@@ -70,22 +69,8 @@ def sight(
     u, v, w = 3 * toward[0], 3 * toward[1], 3 - 3 * toward[2]
     for index, value in enumerate((u, v, u * u, u * v, v * v, abs(u), w * u, w * v)):
         values[TURN + index] = fixed(value)
-    for index in range(SHAPE_COUNT):
-        values[SHAPE + index] = fixed(reading.shape[index])
-    return Sighting(camera, turn, toward, scale, _lip_gap(shape_model, reading, toward))
-
-
-@kernel_part
-def _lip_gap(model: ispm.ShapeModel, reading: ispm.Reading, toward: Vector) -> float:
-    """Return the millimetres between the lips, for outer eye corners as far apart as the rig's."""
-    gap = ispm.coordinate(model, reading, _UPPER_LIP, 1) - ispm.coordinate(model, reading, _LOWER_LIP, 1)
-    eyes = ispm.coordinate(model, reading, LEFT_EYE_OUTER, 0) - ispm.coordinate(model, reading, RIGHT_EYE_OUTER, 0)
-    # The view takes up how much longer this face is than the mean one. A profile does not show that.
-    view = reading.pose
-    tall = (view[0, 1] ** 2 + view[1, 1] ** 2) * (1 - toward[0] ** 2)
-    wide = (view[0, 0] ** 2 + view[1, 0] ** 2) * (1 - toward[1] ** 2)
-    length = 1 + toward[2] ** 2 * (min(math.sqrt(abs(tall) / (abs(wide) + 1e-9)), 1.3) - 1)
-    return _EYE_DISTANCE * gap * length / max(eyes, 0.5)
+    write_shape(shape_model, reading, values[SHAPE:])
+    return Sighting(camera, turn, toward, scale, lip_gap(shape_model, reading, toward))
 
 
 @kernel_part

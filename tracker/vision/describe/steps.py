@@ -37,7 +37,7 @@ from tracker.vision.describe.steady import Steadier, make_steadier, steady
 from tracker.vision.describe.visemes import write_visemes
 from tracker.vision.describe.visibility import follow_shown, hide_turned_away, write_clear
 from tracker.vision.describe.weights import solve_as_stranger, solve_from_rest
-from tracker.vision.fit.readings import ERROR, FAIR_ERROR
+from tracker.vision.fit.readings import ERROR, log_error
 
 _QUICK_WEIGHTS = ("eyeBlink", "jawOpen", "mouthClose", "mouthFunnel", "mouthLowerDown", "mouthUpperUp")
 _MOST_OWN_GAZE = 7.0  # degrees of a resting gaze that are put down to the eyes' shape
@@ -155,7 +155,7 @@ def describe(
         description[SHAPE + mode] = setup.reading.shape[mode]
     ispm.fit_view(head.shape_model.solver, landmarks, description[VIEW:RELATIVE].reshape(2, 4))
     _write_box(landmarks, description[BOX:LANDMARKS])
-    doubt = FAIR_ERROR * math.exp(readings[ERROR] / ONE) / _DOUBTFUL_ERROR
+    doubt = math.exp(log_error(readings[ERROR])) / _DOUBTFUL_ERROR
     return 1 / (1 + doubt**6) if _is_sound(description) else _UNSOUND
 
 
@@ -163,7 +163,7 @@ def describe(
 def _complete_face(setup: Setup, sighting: Sighting, gaze: np.ndarray) -> None:
     face, rig = setup.face, setup.rig[0]
     for mode in range(SHAPE_COUNT):
-        face[appearance.SHAPE + mode] = setup.reading.shape[mode]
+        face[appearance.SHAPE + mode] = setup.values[TURN + TURN_TERMS + mode] / ONE
     for term in range(TURN_TERMS):
         turned = np.float32(setup.values[TURN + term] / ONE)
         for mode in range(SHAPE_COUNT):

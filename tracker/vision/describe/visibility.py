@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from tracker.kernels.compiled import Record, kernel_part
-from tracker.kernels.networks import ONE
+from tracker.kernels.networks import ONE, chance
 from tracker.kernels.sampling import ramp
 from tracker.rotations import Vector
 from tracker.scheme import POINT_COUNT
-from tracker.vision.describe.appearance import chance
 from tracker.vision.describe.head import FACING_STEP, WEIGHT_COUNT
 from tracker.vision.fit.readings import COVERED
 

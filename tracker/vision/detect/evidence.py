@@ -8,18 +8,16 @@ import math
 
 import numpy as np
 
-from tracker.kernels.networks import ONE
 from tracker.model.file import Section, array_of
-from tracker.vision.fit.readings import ERROR, FAIR_ERROR
+from tracker.vision.fit.readings import ERROR, log_error
 from tracker.vision.fit.records import Fit
 
 _SCORE_LIMIT = 9.0  # a logit; past it the proposer is no surer
-_FAIR_SIGN = math.log(FAIR_ERROR)
 
 
 def fit_signs(fit: Fit) -> tuple[float, float]:
     """Return the logit of the fitter's score, and the logarithm of the error that it expects."""
-    return math.log((fit.confidence + 1e-3) / (1.001 - fit.confidence)), _FAIR_SIGN + fit.readings.item(ERROR) / ONE
+    return math.log((fit.confidence + 1e-3) / (1.001 - fit.confidence)), log_error(fit.readings.item(ERROR))
 
 
 def proposal_sign(score: float) -> float:

@@ -32,10 +32,10 @@ class Verifier:
         thumbnail = self.thumbnail(image, place)
         return self._logit(self._inputs), thumbnail
 
-    def loss_in_mirror(self, image: Image, place: Place) -> float:
-        """Return by how much the logit is lower for the mirror image, or 0. A face is as good either way round."""
-        own = self.look(image, place)[0]
-        return max(own - self._logit(self._inputs.reshape(SIDE, SIDE)[:, ::-1].flatten()), 0.0)
+    def look_in_mirror(self, image: Image, place: Place) -> float:
+        """Return the logit for the mirror image. A face is as good either way round."""
+        self.thumbnail(image, place)
+        return self._logit(self._inputs.reshape(SIDE, SIDE)[:, ::-1].flatten())
 
     def thumbnail(self, image: Image, place: Place) -> np.ndarray:
         """Return what the network sees, as a unit vector. Two of one face, a moment apart, have a product near 1."""

@@ -24,8 +24,8 @@ from tracker.kernels.lanes import (
     store,
     total,
 )
-from tracker.kernels.networks import ONE, run
-from tracker.kernels.sampling import resample, sigmoid, toned
+from tracker.kernels.networks import ONE, chance, run
+from tracker.kernels.sampling import resample, toned
 from tracker.vision.fit import cascade_model as table
 from tracker.vision.fit.cascade_model import Cascade
 from tracker.vision.fit.records import CANVAS_SIDE
@@ -192,7 +192,7 @@ def _advance(
     run(networks, plan[table.HEAD], hidden, 1, 1, answer, scratch)
     for coordinate in range(2 * count):
         places[coordinate] += answer[coordinate] * np.float32(1 / ONE)
-    return sigmoid(answer[2 * count] / ONE)
+    return np.float64(chance(answer[2 * count]))
 
 
 @kernel_part

@@ -14,6 +14,7 @@ from tracker.vision.image import Image, image_of
 
 LEAST_CONFIDENCE = 0.15  # a fit with less lies on no face
 _CONVERGED = 0.97
+_CENTRE_GRID, _STEP_GRID = 1 / 4, 1 / 128  # canvas pixels; and a share of the size, or radians
 
 _fit, _resample = same_types(cascade.fit), same_types(resample)
 _POINT, _READING = np.dtype(np.complex64), np.dtype(np.int16)
@@ -23,12 +24,16 @@ _STARTS = [(cmath.rect(1.5, 2.4 * turn), 0.98 + cmath.rect(0.045, turn * cmath.t
 
 
 class PatchFitter:
-    """Owns the scratch that every fit reuses, so it serves one thread at a time."""
+    """Owns the scratch that every fit reuses, so it serves one thread at a time.
+
+    A fit magnifies some tiny changes of its start, so traces of earlier frames do not fade by themselves. One that
+    `is_forgetful` recalls nothing and starts on a grid: two pasts that once meet give the very same fits from there on.
+    """
 
     def __init__(self, section: Section) -> None:
         self._cascade = load_cascade(section)
         self.mean_shape, self.reading_count = self._cascade.mean_shape, self._cascade.reading_size
-        self.point_count = len(self.mean_shape)
+        self.point_count, self.is_forgetful = len(self.mean_shape), False
         self._workspace, self._plane, self._plane_width = cascade.new_workspace(self._cascade), np.empty(0), 0
 
     def fit(self, frame: np.ndarray, guide: np.ndarray) -> np.ndarray:
@@ -46,6 +51,9 @@ class PatchFitter:
 
     def follow(self, image: Image, start: Place, recall: np.ndarray | None = None, taps: int = QUICK_TAPS) -> Fit:
         """Fit once. `recall` carries work over from a face's last frame, and is updated."""
+        if self.is_forgetful and recall is not None:
+            step = cmath.exp(_on_grid(cmath.log(start.step), _STEP_GRID))
+            start, recall = Place(_on_grid(start.centre, _CENTRE_GRID * abs(step)), step), None
         plane = self._plane if image.width == self._plane_width else self._plane_for(image)
         points, readings = np.zeros(self.point_count, _POINT), np.zeros(self.reading_count, _READING)
         centre, step = (start.centre, start.step) if image.shrink == 1 else image.inward(start.centre, start.step)
@@ -84,3 +92,7 @@ class PatchFitter:
         if image.width != self._plane_width:
             self._plane, self._plane_width = new_plane(image.width, 3 * cascade.CANVAS_SIDE // 2), image.width
         return self._plane
+
+
+def _on_grid(value: complex, gap: float) -> complex:
+    return complex(round(value.real / gap), round(value.imag / gap)) * gap

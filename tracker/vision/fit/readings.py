@@ -10,10 +10,12 @@ import math
 
 import numpy as np
 
+from tracker.kernels.compiled import kernel_part
 from tracker.kernels.networks import ONE, padded
 from tracker.scheme import EXPRESSION_NAMES, POINT_COUNT
 
 FAIR_ERROR = 0.05  # of the eye distance: the error that reads 0
+_LOG_FAIR_ERROR = math.log(FAIR_ERROR)
 
 RIGHT_LID = padded(len(EXPRESSION_NAMES))
 LEFT_LID = RIGHT_LID + padded(1)
@@ -23,6 +25,12 @@ SNEERS = padded(ERROR + 1)
 READING_COUNT = SNEERS + padded(2)
 
 
+@kernel_part
+def log_error(reading: int) -> float:
+    """Return the logarithm of `expected_error`, for the reading at ERROR."""
+    return _LOG_FAIR_ERROR + reading / ONE
+
+
 def expected_error(readings: np.ndarray) -> float:
     """Return the points' likely mean error, as a share of the distance between the outer eye corners."""
-    return FAIR_ERROR * math.exp(readings.item(ERROR) / ONE)
+    return math.exp(log_error(readings.item(ERROR)))
