@@ -41,6 +41,8 @@ _LOWER_GESTURES = (
     {"jawOpen": 0.35, "mouthFunnel": 0.7, "mouthPucker": 0.6},
     {"jawOpen": 0.5, "mouthClose": 1},
     {"mouthPucker": 1.1},
+    {"mouthPucker": 1.5, "mouthFunnel": 0.9, "jawOpen": 0.12},
+    {"mouthPucker": 1.5, "mouthFunnel": 0.4},
     {"mouthPress": 1, "mouthRollLower": 0.8, "mouthRollUpper": 0.7},
     {"tongueOut": 1.3, "jawOpen": 0.4},
     {"mouthLeft": 1},

@@ -70,6 +70,7 @@ def _shaken(shape: Tensor, step: float) -> Tensor:
 
 class Encoder(nn.Module):
     weights_of_points: Tensor
+    offsets: Tensor  # of a window's pixels from its corner, on its flattened level
     room: Tensor  # how far a window can move on its level, across and down
 
     def __init__(self, plan: Windows, point_count: int) -> None:
@@ -80,7 +81,9 @@ class Encoder(nn.Module):
         for row, points in enumerate(plan.anchors):
             weights[row, list(points)] = 1 / len(points)
         self.register_buffer("weights_of_points", weights)
-        self.register_buffer("room", (CANVAS_SIDE >> plan.level) - torch.tensor([width, height], dtype=torch.float32))
+        side = CANVAS_SIDE >> plan.level
+        self.register_buffer("offsets", side * torch.arange(height + 1)[:, None] + torch.arange(width + 1), False)
+        self.register_buffer("room", side - torch.tensor([width, height], dtype=torch.float32))
         if plan.convolutions:
             self.shared = Chain(plan.size, plan.convolutions, [plan.units])
         else:
@@ -92,8 +95,9 @@ class Encoder(nn.Module):
         corners = self.weights_of_points @ shape / 2**self.plan.level + self.room / 2
         corners = corners.clamp(min=0).minimum(self.room - 1e-3)
         (left, top), (across, down) = corners.long().unbind(-1), corners.frac()[..., None, None].unbind(2)
-        every_window = levels[self.plan.level][:, 0].unfold(1, height + 1, 1).unfold(2, width + 1, 1)
-        cut = every_window[torch.arange(len(shape), device=shape.device)[:, None], top, left]
+        level = levels[self.plan.level]
+        pixels = (top * level.shape[-1] + left)[..., None, None] + self.offsets
+        cut = level.flatten(1).gather(1, pixels.flatten(1)).view(pixels.shape)
         cut = cut[..., :-1, :].lerp(cut[..., 1:, :], down)
         cut = cut[..., :-1].lerp(cut[..., 1:], across)
         for window in self.plan.flipped:

@@ -10,7 +10,7 @@ import click
     "--data",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     required=True,
-    help="The folder that holds faces/, backgrounds/, groceries/, hands/, face-model/ and expression-takes/.",
+    help="The folder that holds faces/ and the six other folders that the model card lists.",
 )
 @click.option(
     "-o",

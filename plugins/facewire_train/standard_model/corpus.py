@@ -1,6 +1,7 @@
 """The faces that the networks learn from: photos with model-made labels, and rendered ones with exact labels."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cache
 
 import numpy as np
 import torch
@@ -22,6 +23,12 @@ _RARE = weights_named("cheekPuff", "jawForward", "mouthClose", "tongueOut")  # f
 _ROUGH = weights_named(
     "mouthShrug", "mouthStretch", "mouthDimple", "mouthPress", "mouthRoll", "eyeWide", "jawLeft", "jawRight"
 )
+
+
+@cache
+def mirrored_order(device: torch.device) -> tuple[Tensor, Tensor]:
+    """Return the rows that the points and the weights come from in a mirror."""
+    return torch.tensor(scheme.MIRRORED_POINTS, device=device), torch.tensor(scheme.MIRRORED_WEIGHTS, device=device)
 
 
 @dataclass
@@ -53,15 +60,17 @@ class Faces:
         return Faces(*(getattr(self, column.name).to(device) for column in fields(self)))
 
     def mirrored(self) -> Faces:
-        points = self.points[:, scheme.MIRRORED_POINTS]
+        other_points, other_weights = mirrored_order(self.points.device)
+        points, angles = self.points[:, other_points], self.angles.clone()
+        angles[:, ::2] *= -1
         points[..., 0] = PICTURE_SIDE - 1 - points[..., 0]
         return replace(
             self,
             pictures=self.pictures.flip(3),
             points=points,
-            weights=self.weights[:, scheme.MIRRORED_WEIGHTS],
-            covered=self.covered[:, scheme.MIRRORED_POINTS],
-            angles=self.angles * self.angles.new_tensor([-1, 1, -1]),
+            weights=self.weights[:, other_weights],
+            covered=self.covered[:, other_points],
+            angles=angles,
         )
 
     @staticmethod

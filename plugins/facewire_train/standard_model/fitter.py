@@ -8,7 +8,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
 from facewire_train.facemodel import FaceModel
 from facewire_train.standard_model.cascade import Fits
-from facewire_train.standard_model.corpus import BLINKS
+from facewire_train.standard_model.corpus import BLINKS, mirrored_order
 from facewire_train.standard_model.fitter_plan import EYE_UNITS, FitterNet
 from facewire_train.standard_model.layers import adopt_statistics
 from facewire_train.standard_model.optimise import Job, optimise
@@ -46,10 +46,11 @@ class _Trainer:
         self.point_weights[[*scheme.RIGHT_EYE, *scheme.LEFT_EYE, *scheme.INNER_LIPS]] = 1.5
         self.point_weights[[scheme.RIGHT_PUPIL, scheme.LEFT_PUPIL]] = 3.0
         self.point_weights /= self.point_weights.sum()
-        self.blinks, self.looks, self.other_points, self.other_weights, self.shown_by = (
-            torch.tensor(rows, device=device)
-            for rows in (BLINKS, scheme.LOOKS, scheme.MIRRORED_POINTS, scheme.MIRRORED_WEIGHTS, face_model.shown_by())
+        self.blinks, self.looks, self.shown_by = (
+            torch.tensor(rows, device=device) for rows in (BLINKS, scheme.LOOKS, face_model.shown_by())
         )
+        self.other_points, self.other_weights = mirrored_order(device)
+        self.eye_signs = torch.tensor([1, -1], device=device)  # the left eye's window is seen mirrored
         self.weight_emphasis = 0.15 / (training_set.faces.weights[training_set.rendered_rows].std(0) + 0.04)
         # Each piece of clutter remembers where it looks most like a face, and how much.
         self.false_places = training_set.draw_faces(len(training_set.clutter) + 1).places
@@ -97,10 +98,12 @@ class _Trainer:
         return _Samples(*scenes, faces.weights, faces.certainty, is_face.flatten().float(), far.flatten(), rows)
 
     def _mirror_some(self, samples: _Samples) -> _Samples:
-        chosen = (torch.rand_like(samples.is_face) < samples.is_face / 2)[:, None]
+        """Mirror the faces in the first half. The canvases are changed in place."""
+        half, chosen = len(samples.is_face) // 2, samples.is_face[:, None] > 0
+        chosen[half:], canvases = False, samples.canvases[:half]
+        torch.where(chosen[:half, ..., None, None], canvases.flip(3), canvases, out=canvases)
         points = samples.points[:, self.other_points]
         return samples._replace(
-            canvases=torch.where(chosen[..., None, None], samples.canvases.flip(3), samples.canvases),
             points=torch.where(chosen, torch.complex(-points.real, points.imag), samples.points),
             covered=torch.where(chosen, samples.covered[:, self.other_points], samples.covered),
             weights=torch.where(chosen, samples.weights[:, self.other_weights], samples.weights),
@@ -113,7 +116,7 @@ class _Trainer:
             self.network.eye(features[:, : 2 * EYE_UNITS].reshape(-1, EYE_UNITS)).view(-1, 2, 3).unbind(2)
         )
         lid_errors = _absolute_error(lids.sigmoid(), samples.weights[:, self.blinks]) * certainty[:, self.blinks]
-        gazes = torch.stack([across * across.new_tensor([1, -1]), down], 1)  # the left eye's window is seen mirrored
+        gazes = torch.stack([across * self.eye_signs, down], 1)
         looks, is_open = samples.weights[:, self.looks], samples.weights[:, None, self.blinks] < 0.85
         gaze_errors = _absolute_error(gazes, looks[:, :, 0] - looks[:, :, 1]) * certainty[:, self.looks[:, 0]] * is_open
         return 9 * weights.mean(1) + 2.5 * lid_errors.mean(1) + 2 * gaze_errors.mean((1, 2))

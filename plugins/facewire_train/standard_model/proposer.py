@@ -9,6 +9,7 @@ from torch.nn import functional
 from facewire_train.faces import PICTURE_SIDE
 from facewire_train.standard_model.cascade import toned
 from facewire_train.standard_model.clutter import clutter
+from facewire_train.standard_model.corpus import mirrored_order
 from facewire_train.standard_model.heads import Heads, with_heads
 from facewire_train.standard_model.layers import Chain, adopt_statistics
 from facewire_train.standard_model.optimise import Job, optimise
@@ -18,7 +19,6 @@ from facewire_train.standard_model.scenes import compose, place_of
 from facewire_train.standard_model.training_set import TrainingSet
 from tracker.kernels.sampling import GREY_UNIT
 from tracker.model.file import Section
-from tracker.scheme import MIRRORED_POINTS
 from tracker.vision.detect.detector import MIDDLE_TONE, SHRINK, STRIDE, WINDOW
 from tracker.vision.fit.cascade import CANVAS_SIDE
 
@@ -40,7 +40,7 @@ def train_proposer(training_set: TrainingSet, heads: Heads, start: Section | Non
     places = torch.cat([faces.places, heads.places])
     is_far_turned = faces.angles[:, :2].norm(dim=1) > _FAR_TURN
     priority = with_heads(faces.priority * torch.where(is_far_turned, _FAR_TURN_PRIORITY, 1), heads, _HEADS_SHARE)
-    backdrops, mirrored = shrunk(training_set.clutter, 4), torch.tensor(MIRRORED_POINTS, device=device)
+    backdrops, mirrored = shrunk(training_set.clutter, 4), mirrored_order(device)[0]
 
     def new_empties() -> Tensor:
         """Parts of faces that are far too large count as clutter too."""

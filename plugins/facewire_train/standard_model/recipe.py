@@ -51,14 +51,19 @@ def train_model(
         folder.mkdir(parents=True, exist_ok=True)
     starts = _trained_sections(start) if start else {}
 
+    # Past 1, effort goes as much into larger batches as into more of them, since a GPU takes a large one as quickly.
+    length = min(effort, effort**0.5)
+
     def count(at_full_effort: float, least: int) -> int:
-        return max(round(at_full_effort * effort), least)
+        return max(round(at_full_effort * length), least)
 
     def job(name: str) -> Job:
         torch.manual_seed(seed)
         plan, (steps, rate) = _SCHEDULES[name], (_GOING_ON_STEPS, _GOING_ON_RATE) if start else (1, 1)
-        batch = min(count(100 * plan.batch, 24), plan.batch)  # only a trial run has smaller batches
-        return Job(name, count(plan.steps * steps, 2), 500, seed, checkpoints, plan.rate * rate, batch=batch)
+        batch = min(count(100 * plan.batch, 24), round(plan.batch * effort / length))  # small in a trial run
+        return Job(
+            name, count(plan.steps * steps, 2), count(500, 500), seed, checkpoints, plan.rate * rate, batch=batch
+        )
 
     ispm, face_model = build_standard_section(data, seed), load_face_model(data)
     sizes = count(10 * _REAL_PICTURES, 600), count(_RENDERED_PICTURES, 200), min(count(_RETOUCHED_PICTURES, 14), 16_000)

@@ -22,5 +22,5 @@ class ReplayBuffer:
     def draw(self) -> list[Tensor]:
         order = torch.rand(len(self._columns[0]), device=self._columns[0].device).argsort()
         for column, fresh in zip(self._columns, self._make(self._fresh_count), strict=True):
-            column[order[-self._fresh_count :]] = fresh
-        return [column[order[: self._batch]] for column in self._columns]
+            column.index_copy_(0, order[-self._fresh_count :], fresh)
+        return [column.index_select(0, order[: self._batch]) for column in self._columns]

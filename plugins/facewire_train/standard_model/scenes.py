@@ -66,7 +66,7 @@ def compose(
 
     low, high, cropped = _frame_edges(draws, hardship)
     unbounded = [origins_of(count) for count in (side, _COARSE)]
-    origins, coarse = (torch.view_as_complex(torch.view_as_real(each).clamp(low, high)) for each in unbounded)
+    origins, coarse = (_clamped(each, low, high) for each in unbounded)
     face = sample(pictures.float(), origins, PICTURE_SIDE)
     backdrop = sample(
         backdrops.float(), (origins - _MIDDLE) * (draws.direction() * draws.uniform(0.4, 1)) + _MIDDLE, PICTURE_SIDE
@@ -105,6 +105,12 @@ def _frame_edges(draws: RandomDraws, hardship: Tensor) -> tuple[Tensor, Tensor, 
     return margin(), PICTURE_SIDE - 1 - margin(), cropped
 
 
+def _clamped(places: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    """The bounds are (N, 1, 1, 1, 2). They are repeated along a row, as PyTorch is slow over a last axis of two."""
+    low, high = (bound[..., 0, :].repeat(1, 1, 1, places.shape[-1]) for bound in (low, high))
+    return places.view(torch.float32).clamp(low, high).view(torch.complex64)
+
+
 def _obstacle(
     backdrop: Tensor, on_face: Tensor, skin: Tensor, draws: RandomDraws, hardship: Tensor
 ) -> tuple[Tensor, Tensor]:
@@ -116,7 +122,7 @@ def _obstacle(
     length, power = length ** (1 - is_ball), power + is_ball * (2 - power)
     reach = ((local.real / length).abs() ** power + local.imag.abs() ** power) ** (1 / power)
     inside = (radius - reach + 0.025 * (1 - is_ball) * draws.clouds(8, _COARSE)) * draws.log_uniform(20, 100)
-    inside = inside - 999 * (1 - draws.happens(0.36 * hardship))
+    inside = inside - 999 * (1 - draws.happens(0.42 * hardship))
     fingers = 1 - draws.uniform(0, 0.6) * (local.imag * draws.uniform(18, 30)).sin() ** 8
     hand = skin * draws.log_uniform(0.7, 1.4) * fingers * (0.2 * draws.clouds(5, _COARSE)).exp()
     thing = torch.lerp(hand, draws.uniform() ** 2 * 255, (plain := draws.happens(0.5 + 0.4 * is_ball)))
@@ -136,16 +142,16 @@ def _light(scene: Tensor, on_face: Tensor, draws: RandomDraws, hardship: Tensor)
     light = light + harsh * (shadow - 0.6) * draws.uniform(0.3, 1.5)
     gamma = (draws.normal(0.2) + harsh * draws.uniform(0, 0.7)).exp()
     gain = 255 * (light + draws.normal(0.2) * (1 + hardship) + 0.8 * (gamma - 1)).exp()
-    return ((scene / 255).clamp(1e-3) ** gamma * resized(gain, scene.shape[-1])).clamp(max=255)
+    return (((scene / 255).clamp(1e-3).log() * gamma).exp() * resized(gain, scene.shape[-1])).clamp(max=255)
 
 
 def _photograph(scene: Tensor, draws: RandomDraws, hardship: Tensor) -> Tensor:
     """Darkness, few pixels, defocus, motion, noise, sharpening and compression."""
     dark, tiny, moving, noisy = (draws.happens(share * hardship) for share in (0.25, 0.3, 0.25, 0.25))
     gain = draws.log_uniform(0.03, 0.5) ** dark
-    pixel = draws.log_uniform(1, FACE_WIDTH / 22) ** tiny  # canvas pixels that one camera pixel covers
+    pixel = draws.uniform(1, FACE_WIDTH / 20) ** tiny  # canvas pixels that one camera pixel covers
     blur = pixel * (draws.uniform(0, 0.45) + tiny * (0.25 + draws.uniform() ** 2 * 1.0))
-    smear = draws.direction() * (moving * draws.uniform(0.03, 0.64) ** 1.5 * FACE_WIDTH)
+    smear = draws.direction() * (moving * draws.uniform(0.03, 0.6) ** 1.25 * FACE_WIDTH)
     side, pitch = scene.shape[-1], CANVAS_SIDE / scene.shape[-1]
     down = torch.fft.fftfreq(side, pitch, device=draws.device)[:, None]
     across = torch.fft.rfftfreq(side, pitch, device=draws.device)
@@ -160,7 +166,7 @@ def _photograph(scene: Tensor, draws: RandomDraws, hardship: Tensor) -> Tensor:
     spectrum = torch.fft.rfft2(scene) * optics + torch.fft.rfft2(torch.randn_like(scene)) * grain
     scene = torch.fft.irfft2(spectrum, (side, side))
     for first, pixels in enumerate(count for count in (CANVAS_SIDE, 80, 56, 40) if count <= side):
-        rows = slice(first, None, 23)
+        rows = slice(first, None, 17)
         quantum = (draws.log_uniform(8, 110) * gain.sqrt() * (0.15 + 0.85 * hardship))[rows]
         scene[rows] = torch.lerp(scene[rows], _compressed(scene[rows], pixels, quantum), (hardship[rows] > 0).float())
     scene = scene.clamp(0, 255).round()
