@@ -64,6 +64,14 @@ def test_the_rig_s_lips_part_as_far_as_the_landmarks(tracker, rig, act):
     assert face.expression["jawForward"] < 0.1
 
 
+@pytest.mark.parametrize("act", [{"mouthPucker": 0.6}, {"jawOpen": 0.2, "mouthFunnel": 0.6}, both("mouthStretch", 0.5)])
+def test_the_rig_s_mouth_widens_as_far_as_the_landmarks(tracker, rig, act):
+    faces = [after_rest(tracker, shown(8, **each)) for each in ({}, act)]
+    seen = np.diff(lengths(np.array([face.landmarks for face in faces]))["Mouth's width"])
+    assert np.diff(weights(faces, *EXPRESSION_NAMES) @ rig["widening"]) == pytest.approx(seen, rel=0.2)
+    assert abs(seen) > 2
+
+
 def test_shut_lips_give_no_vowel_and_parted_ones_the_right_one(tracker):
     assert after_rest(tracker, shown(5)).visemes == dict.fromkeys(VISEME_NAMES, 0)
     for vowels, act in (
@@ -85,6 +93,13 @@ def test_eyes_that_open_after_a_sleepy_start_are_not_wide(tracker):
     tracker.forget()
     face = play(shown(30, **both("eyeBlink", 0.7)) + shown(4, **both("mouthSmile", 1)), tracker)[-1]
     assert face.expression["eyeWideLeft"] < 0.2
+
+
+def test_large_eyes_are_not_wide_after_they_have_blinked(tracker):
+    large = both("eyeWide", 0.8)
+    tracker.forget()
+    faces = play(shown(30, **large) + (shown(4, **both("eyeBlink", 1)) + shown(20, **large)) * 4, tracker)
+    assert weights(faces[-1:], "eyeWideLeft") == pytest.approx(weights(faces[29:30], "eyeWideLeft"), abs=0.03)
 
 
 def test_looking_down_is_no_blink(tracker):
