@@ -1,4 +1,8 @@
-"""Fails unless two takes of the demo hold the same faces. Processors round differently, so the last digits may not."""
+"""Fails unless two takes of the demo hold the same faces.
+
+Processors round sums differently, and in a fast move the fitter can magnify that for a frame. Two sets of x86-64
+instructions differ in this way too.
+"""
 
 import json
 import math
@@ -6,8 +10,8 @@ import statistics
 import sys
 from pathlib import Path
 
-# The largest differences allowed, each far below what an avatar shows.
-LIMITS = {"landmarks, px": 0.1, "head angles, degrees": 0.1, "weights": 0.01}
+# The largest differences allowed on average, and in any one frame.
+LIMITS = {"landmarks, px": (0.05, 2), "head angles, degrees": (0.05, 1), "weights": (0.002, 0.15)}
 
 takes = [[json.loads(line)["faces"] for line in Path(name).read_text().splitlines()] for name in sys.argv[1:]]
 gaps = {name: [] for name in LIMITS}
@@ -18,6 +22,9 @@ for faces in zip(*takes, strict=True):
         angles += (abs(one["pose"][name] - other["pose"][name]) for name in ("yaw", "pitch", "roll"))
         weights += (abs(value - other["expression"][name]) for name, value in one["expression"].items())
 print(f"{sum(map(bool, takes[0]))} of {len(takes[0])} frames have a face")
-for name, values in gaps.items():
-    print(f"{name}: {statistics.fmean(values):.2g} apart on average and {max(values):.2g} at most")
-sys.exit(not all(gap <= limit for name, limit in LIMITS.items() for gap in gaps[name]))
+are_alike = True
+for name, (usual, largest) in LIMITS.items():
+    mean = statistics.fmean(gaps[name])
+    print(f"{name}: {mean:.2g} apart on average and {max(gaps[name]):.2g} at most")
+    are_alike &= mean <= usual and max(gaps[name]) <= largest
+sys.exit(not are_alike)

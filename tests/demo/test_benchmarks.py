@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+pytest.importorskip("resource", reason="the benchmarks need Linux")
+
 from benchmarks.__main__ import SECTIONS, main
 from benchmarks.bench import DATA, HALVES, Bench
 from benchmarks.commands import COMMANDS

@@ -1,5 +1,6 @@
 """HOST:PORT as users type it."""
 
+import errno
 import ipaddress
 import re
 from typing import NamedTuple
@@ -46,3 +47,8 @@ def is_loopback(host: str) -> bool:
 def _is_mistyped_ip(host: str) -> bool:
     # The system would read 192.168.1 as 192.168.0.1, which is somebody else's machine.
     return (":" in host or host.replace(".", "").isdigit()) and not ip_of(host)
+
+
+def why_not_bound(error: OSError) -> str:
+    """Windows takes a long sentence to say that an address is in use."""
+    return "it is in use" if error.errno == errno.EADDRINUSE else str(error.strerror)

@@ -4,7 +4,7 @@ import socket
 from contextlib import suppress
 
 from tracker.errors import FacewireError
-from tracker.net.address import parse_address
+from tracker.net.address import parse_address, why_not_bound
 from tracker.outputs.motion import Motion
 from tracker.outputs.output import Output
 from tracker.outputs.settings import OutputSettings
@@ -67,7 +67,7 @@ def _listen(text: str) -> socket.socket:
     except OSError as error:
         listener.close()
         raise FacewireError(
-            f"cannot listen for iFacialMocap greetings on {address}: {error.strerror}; "
+            f"cannot listen for iFacialMocap greetings on {address}: {why_not_bound(error)}; "
             "a receiver on this computer needs no handshake, so remove that setting"
         ) from None
     listener.setblocking(False)

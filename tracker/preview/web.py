@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import hashlib
-import os
 import re
 import socket
 import threading
@@ -16,7 +15,7 @@ from aiohttp.typedefs import Handler
 from yarl import URL
 
 from tracker.errors import BadInput, FacewireError
-from tracker.net.address import Address, is_loopback
+from tracker.net.address import Address, is_loopback, why_not_bound
 
 STATIC = Path(__file__).parent / "static"
 
@@ -81,7 +80,7 @@ class LocalServer:
         try:
             listener = socket.create_server(address, family=socket.AF_INET6 if ":" in address.host else socket.AF_INET)
         except OSError as error:
-            cause = os.strerror(error.errno or 0)
+            cause = why_not_bound(error)
             raise FacewireError(f"cannot serve the page on {address}: {cause}; choose another port") from None
         self.url = f"http://{Address(address.host, listener.getsockname()[1])}/"
         self.loop = asyncio.SelectorEventLoop()  # Windows' own kind would take over the wake-up on Ctrl-C

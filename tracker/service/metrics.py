@@ -12,7 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from tracker.errors import FacewireError
-from tracker.net.address import parse_address
+from tracker.net.address import parse_address, why_not_bound
 from tracker.service.loop import TrackingLoop
 
 DEFAULT_PORT = 9570
@@ -49,7 +49,8 @@ class MetricsServer(socketserver.ThreadingMixIn, WSGIServer):
         try:
             super().__init__(where, _QuietHandler)
         except OSError as error:
-            raise FacewireError(f"cannot listen on {where}: {error.strerror}; choose another with --metrics") from None
+            cause = why_not_bound(error)
+            raise FacewireError(f"cannot listen on {where}: {cause}; choose another with --metrics") from None
         self.url = f"http://{where._replace(port=self.server_port)}/metrics"
         disable_created_metrics()
         registry = CollectorRegistry()
