@@ -25,6 +25,10 @@ def not_on_windows(lack):
     return pytest.mark.skipif(sys.platform == "win32", reason=f"Windows has no {lack}")
 
 
+# Only `.ci/platforms` runs an older Python. Libraries then load before the command line can set them up.
+needs_lazy_imports = pytest.mark.skipif(sys.version_info < (3, 15), reason="needs lazy imports")
+
+
 def is_private(path):
     """On Windows a file has no permission bits, and is as private as its folder."""
     return sys.platform == "win32" or not path.stat().st_mode & 0o077

@@ -17,6 +17,7 @@ from facewire_train.correspondence import marking
 from facewire_train.correspondence.folders import new_marks_paths, read_doubts
 from facewire_train.linear import rms_error
 from facewire_train.marked import find_marks
+from tests.conftest import needs_lazy_imports
 from tests.marks.photos import MOMENTS_S, cloth, puppet, save_puppets
 from tracker.errors import BadInput
 
@@ -83,7 +84,7 @@ def test_a_template_that_cannot_be_used_is_refused(tmp_path, marks, cause):
 @given(st.sets(st.from_regex(r"[ab](\.[a1])?\.(jpg|png|JPG)", fullmatch=True), min_size=1))
 def test_each_picture_finds_its_own_new_marks(tmp_path_factory, names):
     folder = tmp_path_factory.mktemp("names")
-    paths = new_marks_paths([folder / name for name in names])
+    paths = new_marks_paths(list({folder / name for name in names}))  # on Windows, a.jpg and a.JPG are one file
     for path in paths.values():
         path.touch(exist_ok=False)
     assert find_marks(paths) == paths
@@ -116,6 +117,7 @@ def test_only_the_standard_points_get_the_standard_lines(tmp_path):
             assert sum(len(line) > 1 for line, _ in read_contours(tmp_path / "a.asf")) == lines
 
 
+@needs_lazy_imports
 def test_commands_run_on_one_blas_thread():
     script = (
         "from tracker.cli import facewire; facewire(['lab', 'robust', '--help'], standalone_mode=False);"

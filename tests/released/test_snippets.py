@@ -66,7 +66,8 @@ def test_a_config_example_gives_its_settings(text, tmp_path):
     (tmp_path / "facewire.toml").write_text(text)
     settings = msgspec.json.decode(msgspec.json.encode(load_settings(tmp_path / "facewire.toml", {})))
     # Key files are found beside the config file.
-    assert holds(settings, tomllib.loads(re.sub(r'"(\w+\.key\w*)"', lambda name: f"'{tmp_path / name[1]}'", text)))
+    paths = r'"(\w+\.key\w*|/dev/.*)"'  # on Windows, /dev is on the file's drive
+    assert holds(settings, tomllib.loads(re.sub(paths, lambda name: f"'{tmp_path / name[1]}'", text)))
 
 
 def test_the_output_plugin_sends(tmp_path, monkeypatch):

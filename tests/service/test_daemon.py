@@ -16,6 +16,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.conftest import needs_lazy_imports
 from tests.daemon import ROOT, Daemon, facewire, free_port, state_in, wait_for
 from tests.service.conftest import error_line, json_lines
 from tracker import subscribe
@@ -61,6 +62,7 @@ def test_a_real_recording_gives_a_complete_face(shared_data):
         assert all(is_complete(message["faces"][0]) for message in itertools.islice(daemon.messages(), 50))
 
 
+@needs_lazy_imports
 def test_it_listens_on_loopback_and_keeps_no_pool_of_threads(daemon):
     process = psutil.Process(daemon.process.pid)
     assert {connection.laddr.ip for connection in process.net_connections()} == {"127.0.0.1"}
@@ -196,7 +198,7 @@ def test_a_source_may_follow_a_bare_preview_flag(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("9999", "try 'facewire run demo'"),
+        pytest.param("9999", "try 'facewire run demo'", marks=needs_lazy_imports),
         ("demo --model {clip}", "not a Facewire model"),
         ("demo --send vnc", "vmc"),
         ("demo --mirorr", "--mirror"),
@@ -224,13 +226,19 @@ def test_a_missing_extra_is_one_line_and_help_still_lists_the_plugins(tmp_path):
 
 def test_a_first_run_says_that_it_compiles_does_so_elsewhere_and_can_be_stopped(tmp_path):
     with Daemon("demo", env={"NUMBA_CACHE_DIR": tmp_path}) as daemon:
-        (compiler,) = wait_for(psutil.Process(daemon.process.pid).children)
+        compiler = compiler_of(daemon)
         assert {"state": "starting", "waiting_for": "compiler"}.items() <= daemon.command("status").items()
         assert "still starting" in daemon.command("calibrate")["error"]
         assert daemon.stop() == 0
         assert daemon.log.count("\n") == 1
         assert "compiling" in daemon.log
         wait_for(lambda: has_ended(compiler))
+
+
+def compiler_of(daemon):
+    """On Windows, a console's own process is a child too."""
+    children = psutil.Process(daemon.process.pid).children
+    return wait_for(lambda: next((child for child in children() if "conhost" not in child.name()), None))
 
 
 def has_ended(process):
@@ -241,7 +249,7 @@ def has_ended(process):
 
 def test_the_compiler_ends_with_a_killed_daemon(tmp_path):
     with Daemon("demo", env={"NUMBA_CACHE_DIR": tmp_path}) as daemon:
-        (compiler,) = wait_for(psutil.Process(daemon.process.pid).children)
+        compiler = compiler_of(daemon)
         daemon.process.kill()
         wait_for(lambda: has_ended(compiler))
         assert not list(tmp_path.rglob("*.kernel"))
@@ -249,9 +257,9 @@ def test_the_compiler_ends_with_a_killed_daemon(tmp_path):
 
 def test_a_compiler_that_dies_is_reported(tmp_path):
     with Daemon("demo", env={"NUMBA_CACHE_DIR": tmp_path}) as daemon:
-        (compiler,) = wait_for(psutil.Process(daemon.process.pid).children)
+        compiler = compiler_of(daemon)
         compiler.kill()
-        wait_for(lambda: "the compiler's process ended with status -9" in daemon.log)
+        wait_for(lambda: "the compiler's process ended with status" in daemon.log)
 
 
 def test_ctrl_c_ends_a_daemon_whose_page_and_outputs_have_event_loops(clip):
