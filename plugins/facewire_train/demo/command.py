@@ -53,6 +53,6 @@ def _write_clip(path: Path, puppet: Puppet) -> None:
         for frame in trange(DEMO_SECONDS * CLIP_FPS, unit="frame", disable=None)
     )
     with replacing(path) as scratch:
-        arguments = ["ffmpeg", "-v", "error", *source.split(), *encoding.split(), f"file:{scratch}"]
+        arguments = ["ffmpeg", "-v", "error", "-y", *source.split(), *encoding.split(), f"file:{scratch}"]
         if subprocess.run(arguments, input=frames).returncode:
             raise FacewireError(f"ffmpeg could not write {path}; check that it has libx264 and that the disk has room")
