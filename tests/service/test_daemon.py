@@ -236,9 +236,9 @@ def test_a_first_run_says_that_it_compiles_does_so_elsewhere_and_can_be_stopped(
 
 
 def compiler_of(daemon):
-    """On Windows, a console's own process is a child too."""
-    children = psutil.Process(daemon.process.pid).children
-    return wait_for(lambda: next((child for child in children() if "conhost" not in child.name()), None))
+    wait_for(lambda: "compiling" in daemon.log)
+    (compiler,) = wait_for(psutil.Process(daemon.process.pid).children)
+    return compiler
 
 
 def has_ended(process):

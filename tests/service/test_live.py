@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from tests.avatars import rigged
 from tests.avatars.receivers import Receiver
+from tests.conftest import not_on_windows
 from tests.daemon import ROOT, Daemon, facewire, state_in, wait_for
 from tests.service.conftest import error_line, json_lines
 from tests.service.test_config import values
@@ -194,6 +195,7 @@ def test_a_paused_camera_stays_off_through_a_kill(tmp_path):
         assert daemon.wait_for_state("tracking")["size"] == [640, 240]
 
 
+@not_on_windows("way to delete a file that is being read")
 def test_a_looped_file_that_goes_missing_is_waited_for(clip, tmp_path):
     path = tmp_path / "take.avi"
     with Daemon(path, "--loop", "--wait") as daemon:

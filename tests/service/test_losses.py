@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import av
 import pytest
 
-from tests.conftest import not_on_windows
+from tests.conftest import needs_lazy_imports, not_on_windows
 from tests.daemon import FACEWIRE, wait_for
 from tests.service.conftest import error_line, json_lines
 from tracker.config.settings import Settings
@@ -128,6 +128,7 @@ def test_a_link_is_written_through_and_a_private_file_stays_private(tmp_path):
     assert ((tmp_path / "real.csv").read_text(), stat.S_IMODE((tmp_path / "real.csv").stat().st_mode)) == ("new", 0o640)
 
 
+@needs_lazy_imports
 def test_a_librarys_last_words_are_heard_and_decoders_are_quiet(tmp_path, jpegs):
     (tmp_path / "frame").write_bytes(jpegs[0][:-2] + b"stray bytes" * 9 + jpegs[0][-2:])  # as some webcams send
     script = (
@@ -142,6 +143,7 @@ def test_a_librarys_last_words_are_heard_and_decoders_are_quiet(tmp_path, jpegs)
     )
 
 
+@needs_lazy_imports
 def test_what_only_some_runs_need_is_not_loaded_by_all():
     script = "import sys, tracker.offline.batch, tracker.service.daemon; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -11,6 +11,7 @@ from contextlib import suppress
 import cv2
 import pytest
 
+from tests.conftest import not_on_windows
 from tests.daemon import ROOT, Daemon, facewire, free_port, wait_for
 from tests.mjpeg import to_jpeg
 from tests.service.conftest import error_line, get, program, scrape
@@ -133,6 +134,7 @@ def test_a_slow_loop_drops_frames_and_a_hung_one_stops_the_watchdog(stream, mana
         assert daemon.stop() == 0
 
 
+@not_on_windows("systemd")
 @pytest.mark.parametrize(("name", "scope"), [("facewire.service", "--user"), ("facewire@.service", "--system")])
 def test_units_verify_strictly(tmp_path, name, scope):
     text = re.sub(r"ExecStart=\S+", f"ExecStart={sys.executable}", (UNITS / name).read_text())
@@ -143,6 +145,7 @@ def test_units_verify_strictly(tmp_path, name, scope):
     assert (checked.returncode, checked.stderr) == (0, "")
 
 
+@not_on_windows("systemd")
 def test_the_system_unit_is_exposed_by_at_most_two():
     command = [program("systemd-analyze"), "security", "--offline=true", "--threshold=20", UNITS / "facewire@.service"]
     subprocess.run(command, check=True)

@@ -6,6 +6,7 @@ import signal
 import struct
 import subprocess
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -63,7 +64,7 @@ def tracked(inputs):
 
 def test_every_frame_is_written_in_input_order(tracked):
     messages = json_lines(tracked.stdout)
-    assert [(message["source"], message["frame"], len(message["faces"])) for message in messages] == [
+    assert [(Path(each["source"]).as_posix(), each["frame"], len(each["faces"])) for each in messages] == [
         *(("=1+1;=2.AVI", number, 1) for number in range(30)),
         *[("stills/a.PNG", 0, 1), ("stills/b.png", 0, 1), ("stills/c.png", 0, 0)],
         *(("empty room.mp4", number, 0) for number in range(5)),
@@ -72,7 +73,7 @@ def test_every_frame_is_written_in_input_order(tracked):
     assert messages[15]["time_ns"] == pytest.approx(0.5e9, abs=1e3)
     assert messages[30] == messages[-1]  # a picture owes nothing to what came before it
     assert tracked.stderr.count("\n") == 1
-    assert "skipped: stills/broken.jpg is damaged" in tracked.stderr
+    assert f"skipped: {Path('stills/broken.jpg')} is damaged" in tracked.stderr
 
 
 def test_the_command_agrees_with_the_python_call_on_colour_frames(clip):
@@ -103,7 +104,8 @@ def test_csv_has_a_row_a_face_and_names_stay_text(inputs, tracked):
     assert len(drawn) == 39
     x, y = np.round([expected[-1]["landmarks.8.x"], expected[-1]["landmarks.8.y"]]).astype(int)
     chin = np.s_[y - 3 : y + 4, x - 3 : x + 4]
-    assert np.abs(drawn[-1][chin].astype(int) - cv2.imread(str(inputs / "stills/a.PNG"))[chin]).max() > 40
+    still = cv2.imdecode(np.fromfile(inputs / "stills/a.PNG", np.uint8), cv2.IMREAD_COLOR)
+    assert np.abs(drawn[-1][chin].astype(int) - still[chin]).max() > 40
 
 
 def test_sizes_from_one_pixel_to_8k_and_faces_off_the_edge(tmp_path, frames):

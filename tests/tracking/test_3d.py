@@ -25,6 +25,7 @@ from tracker.model.file import read_model, shipped_path, write_model
 from tracker.model.loading import SHIPPED_MODEL
 from tracker.results import EXTRA_NAMES
 from tracker.scheme import EYE_CORNERS, MIRRORED_POINTS
+from tracker.vision.solid import solids
 
 TURNED = {"yaw": 25, "pitch": -10, "roll": 8, "x": 0.06}
 
@@ -134,6 +135,7 @@ def test_a_message_has_what_was_asked_for_whatever_was_read(tracker):
 
 
 def test_a_model_with_its_own_points_has_only_the_matrix(tracker, caplog):
+    solids._warn_once.cache_clear()  # an earlier test may have had the warning
     face = Tracker(model=FILES / "own.fwm", extras=EXTRA_NAMES).process_picture(PICTURE).primary
     assert face.mesh is None and face.landmarks_3d is None
     assert face.to_message().keys() & set(EXTRA_NAMES) == {"matrix"}

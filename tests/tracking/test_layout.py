@@ -2,10 +2,11 @@
 
 import ast
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 
 import pytest
 
-from tests.daemon import ROOT
+import tracker
 
 
 def imports_of(package):
@@ -37,7 +38,7 @@ def circle_in(imports):
 
 @pytest.fixture(scope="module")
 def imports():
-    return imports_of(ROOT / "tracker")
+    return imports_of(Path(tracker.__file__).parent)
 
 
 def test_no_modules_import_each_other(imports):
