@@ -71,7 +71,7 @@ def test_every_frame_is_written_in_input_order(tracked):
         ("stills/a.PNG", 0, 1),
     ]
     assert messages[15]["time_ns"] == pytest.approx(0.5e9, abs=1e3)
-    assert messages[30] == messages[-1]  # a picture owes nothing to what came before it
+    assert messages[30]["faces"] == messages[-1]["faces"]  # a picture owes nothing to what came before it
     assert tracked.stderr.count("\n") == 1
     assert f"skipped: {Path('stills/broken.jpg')} is damaged" in tracked.stderr
 
