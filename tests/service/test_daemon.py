@@ -259,7 +259,8 @@ def test_a_compiler_that_dies_is_reported(tmp_path):
     with Daemon("demo", env={"NUMBA_CACHE_DIR": tmp_path}) as daemon:
         compiler = compiler_of(daemon)
         compiler.kill()
-        wait_for(lambda: "the compiler's process ended with status" in daemon.log)
+        status = 15 if sys.platform == "win32" else -9
+        wait_for(lambda: f"the compiler's process ended with status {status}" in daemon.log)
 
 
 def test_ctrl_c_ends_a_daemon_whose_page_and_outputs_have_event_loops(clip):

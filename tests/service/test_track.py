@@ -64,14 +64,15 @@ def tracked(inputs):
 
 def test_every_frame_is_written_in_input_order(tracked):
     messages = json_lines(tracked.stdout)
-    assert [(Path(each["source"]).as_posix(), each["frame"], len(each["faces"])) for each in messages] == [
+    messages = [message | {"source": Path(message["source"]).as_posix()} for message in messages]
+    assert [(message["source"], message["frame"], len(message["faces"])) for message in messages] == [
         *(("=1+1;=2.AVI", number, 1) for number in range(30)),
         *[("stills/a.PNG", 0, 1), ("stills/b.png", 0, 1), ("stills/c.png", 0, 0)],
         *(("empty room.mp4", number, 0) for number in range(5)),
         ("stills/a.PNG", 0, 1),
     ]
     assert messages[15]["time_ns"] == pytest.approx(0.5e9, abs=1e3)
-    assert messages[30]["faces"] == messages[-1]["faces"]  # a picture owes nothing to what came before it
+    assert messages[30] == messages[-1]  # a picture owes nothing to what came before it
     assert tracked.stderr.count("\n") == 1
     assert f"skipped: {Path('stills/broken.jpg')} is damaged" in tracked.stderr
 
