@@ -20,8 +20,8 @@ def serve(folder, port=0):
 def opened(tab, folder, port=0):
     with serve(folder, port) as server:
         tab.goto(server.url)
+        expect(tab.locator("#name")).not_to_be_empty()  # before this, the note is empty too
         expect(tab.locator("#note")).not_to_have_text("Loading…")
-        expect(tab.locator("#name")).not_to_be_empty()
         yield server
 
 
