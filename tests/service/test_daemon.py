@@ -237,8 +237,9 @@ def test_a_first_run_says_that_it_compiles_does_so_elsewhere_and_can_be_stopped(
 
 def compiler_of(daemon):
     wait_for(lambda: "compiling" in daemon.log)
-    (compiler,) = wait_for(psutil.Process(daemon.process.pid).children)
-    return compiler
+    children, consoles = psutil.Process(daemon.process.pid).children, int(sys.platform == "win32")
+    wait_for(lambda: len(children()) > consoles)  # on Windows, the first child is the console's host
+    return max(children(), key=psutil.Process.create_time)
 
 
 def has_ended(process):

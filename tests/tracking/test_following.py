@@ -12,6 +12,7 @@ from facewire_train.demo.puppet import shipped_puppet
 from tests.tracking.acting import SIZE, demo_frames, drawn, error, play, room, shifted, shown
 from tracker import Tracker
 from tracker.follow.exposure import Exposure
+from tracker.follow.finder import Finder
 from tracker.follow.scene import Scene
 from tracker.follow.schedule import whole
 from tracker.model.loading import load_models
@@ -212,6 +213,17 @@ def test_the_verifier_sees_in_its_mirror_what_it_sees_in_a_flipped_picture():
     picture, place = cv2.resize(picture, (144, 144)), Place(71.5 + 71.5j, 1 + 0j)
     own, flipped = (verifier.look(image_of(each), place)[0] for each in (picture, picture[:, ::-1]))
     assert abs(verifier.look_in_mirror(image_of(picture), place) - flipped) < 0.3 * abs(own - flipped)
+
+
+@pytest.mark.parametrize(("mirror_gain", "loses"), [(-3, True), (3, False)])
+def test_a_new_face_loses_the_evidence_that_its_mirror_image_lacks_and_gains_none(monkeypatch, mirror_gain, loses):
+    model, image = load_models(None)[0], image_of(drawn()[0])
+    finder = Finder(model)
+    found = finder.try_at(image, model.fitter.place_of((drawn()[1] @ [1, 1j]).astype(np.complex64)))
+    closer = finder.look_closer(image, found)
+    monkeypatch.setattr(model.verifier, "look_in_mirror", lambda *_: closer.faceness + mirror_gain)
+    loss = closer.evidence - finder.examine(image, found).evidence
+    assert loss > 0.5 if loses else loss == pytest.approx(0, abs=1e-3)
 
 
 def test_a_small_blurred_face_is_found_in_a_still():

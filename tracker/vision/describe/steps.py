@@ -27,6 +27,7 @@ from tracker.vision.describe.description import (
     WEIGHTS,
 )
 from tracker.vision.describe.gaze import read_gaze, write_looks
+from tracker.vision.describe.head import SHAPE as SHAPE_INPUTS
 from tracker.vision.describe.head import SHAPE_COUNT, TURN, TURN_TERMS, WEIGHT_COUNT, HeadModel, new_values
 from tracker.vision.describe.lids import WINK_SECONDS, lowering, write_lids
 from tracker.vision.describe.memory import remember
@@ -163,7 +164,7 @@ def describe(
 def _complete_face(setup: Setup, sighting: Sighting, gaze: np.ndarray) -> None:
     face, rig = setup.face, setup.rig[0]
     for mode in range(SHAPE_COUNT):
-        face[appearance.SHAPE + mode] = setup.values[TURN + TURN_TERMS + mode] / ONE
+        face[appearance.SHAPE + mode] = setup.values[SHAPE_INPUTS + mode] / ONE
     for term in range(TURN_TERMS):
         turned = np.float32(setup.values[TURN + term] / ONE)
         for mode in range(SHAPE_COUNT):
