@@ -5,6 +5,7 @@ import os
 import signal
 import struct
 import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -168,6 +169,15 @@ def test_a_terminal_shows_progress_and_an_interrupt_leaves_the_old_output(tmp_pa
     os.close(screen)
     assert process.returncode == 1
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
+def test_a_log_line_starts_no_process_where_a_progress_bar_could_be_shown():
+    """In a frozen program, that process would be the program itself."""
+    script = "import logging, psutil, tqdm, tracker.cli.logs as logs; logs.set_up_logging()\n"
+    script += "before = psutil.Process().children(); logging.getLogger('tracker').info('hello')\n"
+    script += "assert psutil.Process().children() == before"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, "facewire: hello\n")
 
 
 def test_on_windows_only_wildcards_are_expanded(tmp_path, monkeypatch):

@@ -26,7 +26,7 @@ class _Handler(logging.Handler):
         line = f"facewire: {level}{_one_line(record.getMessage())}"
         try:
             if progress := sys.modules.get("tqdm"):  # keeps a progress bar below the text
-                progress.tqdm.write(line, sys.stderr)
+                progress.tqdm.write(line, sys.stderr, nolock=True)  # its lock would start a process
             else:
                 print(line, file=sys.stderr)
         except OSError:  # a closed terminal is no reason to stop tracking
