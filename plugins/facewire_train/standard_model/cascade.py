@@ -46,7 +46,7 @@ class Fits(NamedTuple):
 
 
 def toned(samples: Tensor) -> Tensor:
-    return (samples + BLACK_OFFSET).sqrt().sqrt() * TONE_GAIN
+    return (samples + BLACK_OFFSET).sqrt_().sqrt_().mul_(TONE_GAIN)
 
 
 def whole_face(point_count: int) -> StagePlan:
@@ -68,9 +68,16 @@ def _shaken(shape: Tensor, step: float) -> Tensor:
     return torch.view_as_real(places + draws.in_disc(reach) + places * draws.in_disc(reach / 30))[:, 0, 0]
 
 
+def _blocks(pictures: Tensor, left: Tensor, top: Tensor, height: int, width: int) -> Tensor:
+    """Copy (N, blocks, height, width) from (N, 1, side, side), a row at a time: indices would outweigh the pixels."""
+    side = pictures.shape[-1]
+    first_rows = top + side * torch.arange(len(pictures), device=top.device)[:, None]
+    starts = (first_rows * side + left)[..., None] + side * torch.arange(height, device=top.device)
+    return pictures.flatten().unfold(0, width, 1).index_select(0, starts.flatten()).view(*starts.shape, width)
+
+
 class Encoder(nn.Module):
     weights_of_points: Tensor
-    offsets: Tensor  # of a window's pixels from its corner, on its flattened level
     room: Tensor  # how far a window can move on its level, across and down
 
     def __init__(self, plan: Windows, point_count: int) -> None:
@@ -81,9 +88,7 @@ class Encoder(nn.Module):
         for row, points in enumerate(plan.anchors):
             weights[row, list(points)] = 1 / len(points)
         self.register_buffer("weights_of_points", weights)
-        side = CANVAS_SIDE >> plan.level
-        self.register_buffer("offsets", side * torch.arange(height + 1)[:, None] + torch.arange(width + 1), False)
-        self.register_buffer("room", side - torch.tensor([width, height], dtype=torch.float32))
+        self.register_buffer("room", (CANVAS_SIDE >> plan.level) - torch.tensor([width, height], dtype=torch.float32))
         if plan.convolutions:
             self.shared = Chain(plan.size, plan.convolutions, [plan.units])
         else:
@@ -95,20 +100,18 @@ class Encoder(nn.Module):
         corners = self.weights_of_points @ shape / 2**self.plan.level + self.room / 2
         corners = corners.clamp(min=0).minimum(self.room - 1e-3)
         (left, top), (across, down) = corners.long().unbind(-1), corners.frac()[..., None, None].unbind(2)
-        level = levels[self.plan.level]
-        pixels = (top * level.shape[-1] + left)[..., None, None] + self.offsets
-        cut = level.flatten(1).gather(1, pixels.flatten(1)).view(pixels.shape)
+        cut = _blocks(levels[self.plan.level], left, top, height + 1, width + 1)
         cut = cut[..., :-1, :].lerp(cut[..., 1:, :], down)
         cut = cut[..., :-1].lerp(cut[..., 1:], across)
         for window in self.plan.flipped:
             cut[:, window] = cut[:, window].flip(-1)
         middle = cut[..., margin : height - margin, margin : width - margin]
         cut -= middle.mean((2, 3), keepdim=True)
-        cut *= (middle.square().mean((2, 3), keepdim=True) + CONTRAST_FLOOR**2).rsqrt()
+        cut *= (middle.norm(dim=(2, 3), keepdim=True) ** 2 / middle[0, 0].numel() + CONTRAST_FLOOR**2).rsqrt()
         cut.clamp_(-CONTRAST_LIMIT, CONTRAST_LIMIT)
         if self.plan.convolutions:
             return self.shared(cut.view(-1, 1, height, width)).view(len(shape), -1)
-        return self.norm(torch.einsum("nwi,wiu->nwu", cut.flatten(2), self.own).flatten(1)).relu()
+        return self.norm(torch.einsum("nwi,wiu->nwu", cut.flatten(2), self.own).flatten(1)).relu_()
 
     @torch.no_grad()
     def restore(self, encoders: list[list[Section]]) -> None:

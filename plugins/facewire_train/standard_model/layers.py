@@ -89,7 +89,7 @@ class Chain(nn.Module):
         for linear, norm in zip(self.linears, self.norms, strict=True):
             if isinstance(linear, nn.Linear) and values.ndim == 4:
                 values = values.permute(0, 2, 3, 1).flatten(1)
-            values = norm(linear(values)).relu()
+            values = norm(linear(values)).relu_()
         values = values.permute(0, 2, 3, 1) if values.ndim == 4 else values
         return self.last(values) if self.last else values
 
