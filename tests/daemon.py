@@ -39,9 +39,11 @@ assert system.GenerateConsoleCtrlEvent(0, 0)
 
 
 def ask_to_end(process: subprocess.Popen, number: int) -> None:
-    """Send a signal to a process in its `OWN_GROUP`. On Windows, press Ctrl-C instead."""
+    """Send a signal to a process in its `OWN_GROUP`. SIGINT, and on Windows every signal, is a press of Ctrl-C."""
     if sys.platform == "win32":
         subprocess.run([sys.executable, "-Sc", _PRESS_CTRL_C, str(process.pid)], capture_output=True, check=True)
+    elif number == signal.SIGINT:
+        os.killpg(process.pid, number)
     else:
         process.send_signal(number)
 

@@ -229,7 +229,7 @@ def test_a_first_run_says_that_it_compiles_does_so_elsewhere_and_can_be_stopped(
         compiler = compiler_of(daemon)
         assert {"state": "starting", "waiting_for": "compiler"}.items() <= daemon.command("status").items()
         assert "still starting" in daemon.command("calibrate")["error"]
-        assert daemon.stop() == 0
+        assert daemon.stop(signal.SIGINT) == 0
         assert daemon.log.count("\n") == 1
         assert "compiling" in daemon.log
         wait_for(lambda: has_ended(compiler))
@@ -237,9 +237,10 @@ def test_a_first_run_says_that_it_compiles_does_so_elsewhere_and_can_be_stopped(
 
 def compiler_of(daemon):
     wait_for(lambda: "compiling" in daemon.log)
-    children, consoles = psutil.Process(daemon.process.pid).children, int(sys.platform == "win32")
-    wait_for(lambda: len(children()) > consoles)  # on Windows, the first child is the console's host
-    return max(children(), key=psutil.Process.create_time)
+    children = psutil.Process(daemon.process.pid).children
+    # Its second thread shows that it has started. On Windows, the console's host is a child too.
+    (compiler,) = wait_for(lambda: [child for child in children() if child.num_threads() > 1])
+    return compiler
 
 
 def has_ended(process):

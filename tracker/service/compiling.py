@@ -5,6 +5,7 @@ The one whose share is `all` leaves that of `describing` to a second, if there i
 
 import gc
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -56,6 +57,7 @@ def _end_with_the_parent(pipe: int) -> None:
 
 
 def _main(share: str, model: str = "", *extras: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches this process too, and is the parent's to answer
     threading.Thread(target=_end_with_the_parent, args=(os.dup(0),), daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # on Windows, loading a library waits for a read of standard input
     gc.set_threshold(100_000)  # the compiler makes millions of objects, and collecting them less often saves a second
