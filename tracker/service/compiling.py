@@ -5,7 +5,6 @@ The one whose share is `all` leaves that of `describing` to a second, if there i
 
 import gc
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -26,13 +25,16 @@ lazy from tracker.vision.fit.records import Fit, Place
 lazy from tracker.vision.image import image_of
 
 _SIDE = 64  # of a blank picture
+_OWN_GROUP_ON_WINDOWS = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
 def start_compiler(share: Literal["all", "describing"], *arguments: str) -> subprocess.Popen:
-    """Start a process that ends with this one, at the latest."""
+    """Start a process that ends with this one, at the latest. Ctrl-C does not reach it."""
     command = [sys.executable, "-P", "-m", "tracker.service.compiling", share, *arguments]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE)
+    return subprocess.Popen(
+        command, env=environment, stdin=subprocess.PIPE, start_new_session=True, creationflags=_OWN_GROUP_ON_WINDOWS
+    )
 
 
 def _compile_fitting() -> None:
@@ -57,7 +59,6 @@ def _end_with_the_parent(pipe: int) -> None:
 
 
 def _main(share: str, model: str = "", *extras: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches this process too, and is the parent's to answer
     threading.Thread(target=_end_with_the_parent, args=(os.dup(0),), daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # on Windows, loading a library waits for a read of standard input
     gc.set_threshold(100_000)  # the compiler makes millions of objects, and collecting them less often saves a second
