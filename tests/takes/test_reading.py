@@ -27,7 +27,10 @@ def take(tmp_path):
     return write_take(tmp_path / "take.jsonl", [acted(jawOpen=0.5, browInnerUp=0.2), None, acted(yaw=5)])
 
 
-@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\n\n")])
+@pytest.mark.parametrize(
+    ("encoding", "end"),
+    [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\n\n"), ("utf-8", "\r\n"), ("utf-8", "\r")],
+)
 def test_a_shell_s_encoding_and_sorted_keys_change_nothing(take, encoding, end):
     text = "".join(json.dumps(message, sort_keys=True) + end for message in messages(take))
     (other := take.with_name("other.jsonl")).write_bytes(text.encode(encoding))

@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -24,7 +23,7 @@ from tracker.takes.vowels import vowels_of
 log = logging.getLogger(__name__)
 
 MAX_LINE = 2**25  # characters
-_RATE_LINES = 16
+_RATE_LINES, _BUFFER = 16, 2**18
 _BACKDROP = np.uint8(40)
 
 _Number = Annotated[float, msgspec.Meta(ge=-1e7, le=1e7)]
@@ -107,8 +106,10 @@ class Take(Recording):
         file_size(path)
         self.path, self._motion_only, self._damaged = path, motion_only, 0
         with path.open("rb") as file:
-            encoding = json.detect_encoding(file.read(4))  # PowerShell's > writes UTF-16
-        self._file = path.open(encoding=encoding, errors="replace")
+            start = file.read(_BUFFER)
+        encoding = json.detect_encoding(start)  # PowerShell's > writes UTF-16
+        is_plain = encoding == "utf-8" and b"\n" in start  # the parser takes such bytes as they are, which is faster
+        self._file = path.open("rb", _BUFFER) if is_plain else path.open(encoding=encoding, errors="replace")
         try:
             times = [line.time_ns for line, _ in islice(self._lines(), _RATE_LINES)]
         except BadInput:
@@ -141,7 +142,7 @@ class Take(Recording):
         """From the start. The first line must be sound, so that another kind of file is refused at once."""
         self._file.seek(0)
         self._damaged, is_take = 0, False
-        for text in iter(partial(self._file.readline, MAX_LINE), ""):
+        while text := self._file.readline(MAX_LINE):
             if text.isspace():
                 continue
             try:
@@ -178,7 +179,7 @@ def _motion_of(line: _Line) -> Result:
     return Result(line.frame, line.time_ns, line.size, line.model, line.mirrored, line.state, faces, line.run)
 
 
-def _all_of(line: _Line, text: str) -> Result:
+def _all_of(line: _Line, text: str | bytes) -> Result:
     result = Result.from_message(msgspec.json.decode(text))
     for face, motion in zip(result.faces, line.faces, strict=True):
         face.relative_pose, face.expression, face.visemes = _values(motion)  # in order, even if a tool sorted the keys
