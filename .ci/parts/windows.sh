@@ -13,8 +13,9 @@ wineserver --persistent &>/dev/null || true # or Windows would boot for every co
 wine wineboot &>/dev/null
 [[ -e $WINEPREFIX/complete ]] || { wine winecfg -v win10 && touch "$WINEPREFIX/complete"; }
 
-# Under Wine, Python starts only if its standard streams are pipes or a terminal.
-windows() { true | wine "$@" 2>&1 | cat; }
+# Under Wine, Python starts only if its standard streams are pipes or a terminal. The pipe's end is not awaited: a
+# process whose parent was killed while Wine created it never runs, and holds the pipe open.
+windows() { true | wine "$@" &> >(cat); }
 
 # Three things that Wine 8 lacks: WMI, CopyFile2, and a library that the compiled releases of Hypothesis load.
 rm -f "$prefix/DLLs/_wmi.pyd"
