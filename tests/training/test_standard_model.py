@@ -66,6 +66,35 @@ def test_a_stored_fitter_is_taken_up_again_as_it_was(torch):
     assert (fitter.follow(image, place).points - place.centre) / place.step == pytest.approx(points, abs=0.1)
 
 
+@pytest.mark.parametrize("side", [40, 80])
+def test_pictures_are_sampled_between_pixels_and_reflected_past_their_edges(torch, side):
+    from facewire_train.standard_model.random_draws import sample
+
+    torch.manual_seed(0)
+    pictures, grid = torch.randint(256, (3, 2, 40, 40), dtype=torch.uint8), torch.rand(3, 7, 9, 2) * 3 - 1.5
+    expected = torch.nn.functional.grid_sample(pictures.float(), grid, padding_mode="reflection", align_corners=False)
+    places = torch.view_as_complex((grid + 1) * side / 2 - 0.5)[:, None]
+    assert sample(pictures, places, side).numpy() == pytest.approx(expected.numpy(), abs=0.01)
+
+
+def test_a_scene_s_labels_follow_its_picture_and_only_hard_scenes_are_covered(torch):
+    from facewire_train.standard_model.random_draws import RandomDraws, pixel_places, sample
+    from facewire_train.standard_model.scenes import compose
+
+    torch.manual_seed(0)
+    draws, mean = RandomDraws(40, torch.device("cpu")), torch.from_numpy(load_models(None)[0].fitter.mean_shape)
+    places, marked = (mean * 1.75 + (80 + 80j)).expand(draws.count, -1), [30, 36, 54]
+    is_dot = (pixel_places(160, draws.device)[..., None] - places[0, marked]).abs().amin(-1) < 4
+    pictures = (40 + 160 * is_dot).byte().expand(draws.count, 1, -1, -1)
+    errors = draws.in_disc(0.1), draws.in_disc(0.3)
+    easy, hard = (compose(pictures, places, mean, pictures // 4, *errors, draws.uniform(n, n)) for n in (0, 1))
+
+    seen = sample(easy.canvases, easy.points[:, None, None] + (cascade.CANVAS_SIDE - 1) / 2 * (1 + 1j))[:, 0, 0]
+    assert (seen[:, marked] > 1.5 * seen.median(1, keepdim=True).values).float().mean() > 0.95
+    assert not easy.covered.any()
+    assert 0.2 < (hard.covered.amax(1) > 0.5).float().mean() < 0.6
+
+
 def test_training_learns_and_a_resumed_run_ends_where_an_unbroken_one_does(torch, tmp_path):
     from facewire_train.standard_model.layers import Chain
     from facewire_train.standard_model.optimise import Job, optimise

@@ -9,27 +9,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facewire_train.standard_model.layers import Chain, Convolution, exact_weights, folded, stored_layer, unfold
+from facewire_train.standard_model.canvases import Canvases, Windows
+from facewire_train.standard_model.layers import Chain, exact_weights, folded, stored_layer, unfold
 from facewire_train.standard_model.random_draws import RandomDraws
 from tracker.kernels.networks import padded
 from tracker.kernels.sampling import BLACK_OFFSET, TONE_GAIN
 from tracker.model.file import Section
-from tracker.vision.fit.cascade import CANVAS_SIDE, CONTRAST_FLOOR, CONTRAST_LIMIT, SHAPE_UNIT
+from tracker.vision.fit.cascade import SHAPE_UNIT
 
 HIDDEN_UNITS = 128
-
-
-@dataclass(frozen=True)
-class Windows:
-    """Windows of one size. With convolutions they share one encoder; without, each has a dense layer of its own."""
-
-    anchors: Sequence[Sequence[int]]  # for each window, the points at whose mean it is centred
-    level: int  # 0 is the canvas, 1 the canvas at half size
-    size: tuple[int, int]  # height, width
-    units: int
-    convolutions: Sequence[Convolution] = ()
-    margin: int = 0  # left out of the mean and the contrast
-    flipped: Sequence[int] = ()  # windows that are seen mirrored
 
 
 @dataclass(frozen=True)
@@ -68,17 +56,8 @@ def _shaken(shape: Tensor, step: float) -> Tensor:
     return torch.view_as_real(places + draws.in_disc(reach) + places * draws.in_disc(reach / 30))[:, 0, 0]
 
 
-def _blocks(pictures: Tensor, left: Tensor, top: Tensor, height: int, width: int) -> Tensor:
-    """Copy (N, blocks, height, width) from (N, 1, side, side), a row at a time: indices would outweigh the pixels."""
-    side = pictures.shape[-1]
-    first_rows = top + side * torch.arange(len(pictures), device=top.device)[:, None]
-    starts = (first_rows * side + left)[..., None] + side * torch.arange(height, device=top.device)
-    return pictures.flatten().unfold(0, width, 1).index_select(0, starts.flatten()).view(*starts.shape, width)
-
-
 class Encoder(nn.Module):
     weights_of_points: Tensor
-    room: Tensor  # how far a window can move on its level, across and down
 
     def __init__(self, plan: Windows, point_count: int) -> None:
         super().__init__()
@@ -88,29 +67,16 @@ class Encoder(nn.Module):
         for row, points in enumerate(plan.anchors):
             weights[row, list(points)] = 1 / len(points)
         self.register_buffer("weights_of_points", weights)
-        self.register_buffer("room", (CANVAS_SIDE >> plan.level) - torch.tensor([width, height], dtype=torch.float32))
         if plan.convolutions:
             self.shared = Chain(plan.size, plan.convolutions, [plan.units])
         else:
             self.own = nn.Parameter(torch.randn(count, height * width, plan.units) / (height * width) ** 0.5)
             self.norm = nn.BatchNorm1d(count * plan.units)
 
-    def forward(self, levels: Sequence[Tensor], shape: Tensor) -> Tensor:
-        (height, width), margin = self.plan.size, self.plan.margin
-        corners = self.weights_of_points @ shape / 2**self.plan.level + self.room / 2
-        corners = corners.clamp(min=0).minimum(self.room - 1e-3)
-        (left, top), (across, down) = corners.long().unbind(-1), corners.frac()[..., None, None].unbind(2)
-        cut = _blocks(levels[self.plan.level], left, top, height + 1, width + 1)
-        cut = cut[..., :-1, :].lerp(cut[..., 1:, :], down)
-        cut = cut[..., :-1].lerp(cut[..., 1:], across)
-        for window in self.plan.flipped:
-            cut[:, window] = cut[:, window].flip(-1)
-        middle = cut[..., margin : height - margin, margin : width - margin]
-        cut -= middle.mean((2, 3), keepdim=True)
-        cut *= (middle.norm(dim=(2, 3), keepdim=True) ** 2 / middle[0, 0].numel() + CONTRAST_FLOOR**2).rsqrt()
-        cut.clamp_(-CONTRAST_LIMIT, CONTRAST_LIMIT)
+    def forward(self, canvases: Canvases, shape: Tensor) -> Tensor:
+        cut = canvases.cut(self.plan, self.weights_of_points @ shape)
         if self.plan.convolutions:
-            return self.shared(cut.view(-1, 1, height, width)).view(len(shape), -1)
+            return self.shared(cut.view(-1, 1, *self.plan.size)).view(len(shape), -1)
         return self.norm(torch.einsum("nwi,wiu->nwu", cut.flatten(2), self.own).flatten(1)).relu_()
 
     @torch.no_grad()
@@ -192,18 +158,16 @@ class CascadeNet(nn.Module):
         self.stages = nn.ModuleList(self._stages)
         self.feature_size = self._stages[-1].feature_size
 
-    def forward(self, canvas: Tensor) -> Fits:
+    def forward(self, pictures: Tensor) -> Fits:
         """Fit (N, 1, CANVAS_SIDE, CANVAS_SIDE) canvases, in units of GREY_UNIT."""
-        rows = canvas[:, :, ::2] + canvas[:, :, 1::2]
-        levels = canvas, toned((rows[..., ::2] + rows[..., 1::2]) / 4)
-        shape = self.mean_shape.expand(len(canvas), -1, -1)
+        canvases, shape = Canvases(pictures), self.mean_shape.expand(len(pictures), -1, -1)
         shapes: list[Tensor] = []
         scores: list[Tensor] = []
         context: list[Tensor] = []
         for stage in self._stages:
             if self.training and shapes:
                 shape = _shaken(shape, stage.step)
-            features = torch.cat([encoder(levels, shape) for encoder in stage.encoders] + context, 1)
+            features = torch.cat([encoder(canvases, shape) for encoder in stage.encoders] + context, 1)
             hidden = stage.trunk(features)
             answer = stage.head(hidden) * stage.gain
             shapes.append(shape + answer[:, :-1].view_as(shape))

@@ -69,7 +69,7 @@ def clutter(things: Things, faces: Faces, count: int) -> Tensor:
         return torch.lerp(seen, 255 - seen, draws.happens(0.2))
 
     def shelves() -> Tensor:
-        pictures = things.shelves[torch.randint(len(things.shelves), (draws.count,), device=device)].float()
+        pictures = things.shelves[torch.randint(len(things.shelves), (draws.count,), device=device)]
         turn = torch.where(draws.happens(0.3) > 0, draws.direction(), 1)
         return sample(
             pictures, _SHELF_SIDE / 2 * (1 + 1j) + draws.in_disc(60) + places * turn * draws.log_uniform(0.3, 1.3)
@@ -82,7 +82,7 @@ def clutter(things: Things, faces: Faces, count: int) -> Tensor:
 
     def face_parts() -> Tensor:
         # Enlarged, or upside down and off to one side: skin, hair and shadows without a face to follow.
-        pictures = faces.pictures[draws.choose(faces.priority)].float()
+        pictures = faces.pictures[draws.choose(faces.priority)]
         enlarged = 80 + 80j + draws.in_disc(65) + places * draws.direction() * draws.uniform(0.15, 0.42)
         upturned = 80 + 80j + draws.in_disc(40) - places * (1j * draws.normal(0.3)).exp() * draws.uniform(0.5, 1.1)
         return sample(pictures, torch.where(draws.happens(0.75) > 0, enlarged, upturned))

@@ -90,7 +90,8 @@ class _Trainer:
         shift = draws.in_disc(0.115 * closeness * (1 - far) + 0.42 * far)
         turn = draws.in_disc(0.14 * closeness) + far * torch.complex(draws.normal(0.16), draws.normal(0.3))
         hardship = draws.happens(0.6) * draws.uniform(0.3, 1)
-        pictures = torch.where(is_face, faces.pictures, training_set.clutter[rows])
+        pictures, is_clutter = faces.pictures, ~is_face.flatten()
+        pictures[is_clutter] = training_set.clutter[rows[is_clutter]]
         places = torch.where(is_face[:, 0, 0], faces.places, self.false_places[rows])
         scenes = compose(pictures, places, training_set.mean, training_set.draw_clutter(count), shift, turn, hardship)
         scenes = scenes._replace(covered=scenes.covered.maximum(faces.covered))

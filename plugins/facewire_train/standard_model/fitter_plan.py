@@ -2,7 +2,8 @@
 
 from torch import Tensor, nn
 
-from facewire_train.standard_model.cascade import CascadeNet, StagePlan, Windows, patches, whole_face
+from facewire_train.standard_model.canvases import Windows
+from facewire_train.standard_model.cascade import CascadeNet, StagePlan, patches, whole_face
 from facewire_train.standard_model.layers import Chain
 from tracker import scheme
 from tracker.model.file import Section

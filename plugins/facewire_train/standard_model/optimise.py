@@ -35,12 +35,12 @@ def optimise(
 ) -> None:
     """Train `network` at a rate that falls to zero, and leave it in evaluation mode."""
     device = next(network.parameters()).device
-    rate, on_gpu = torch.zeros((), device=device), device.type == "cuda"
+    rate = torch.zeros((), device=device)
     named = dict(network.named_parameters())
     # Output layers and biases have no neighbours to be confused with.
     matrices = [name for name, value in named.items() if value.ndim > 1 and ".last." not in f".{name}"]
     whitened = Whitened([named.pop(name) for name in matrices], rate, job.decay)
-    optimiser = torch.optim.AdamW(named.values(), rate, (0.9, 0.99), weight_decay=0.01, fused=True, capturable=on_gpu)
+    optimiser = torch.optim.AdamW(named.values(), rate, (0.9, 0.99), weight_decay=0.01, fused=True)
     recent_loss = torch.zeros((), device=device)
 
     def step() -> None:
@@ -69,21 +69,12 @@ def optimise(
         while done < job.steps:
             torch.manual_seed(zlib.crc32(f"{job.name} {job.seed} {done}".encode()))
             new_round()
-            take_step = _recorded(step) if on_gpu else step
             for _ in range(min(job.steps_per_round, job.steps - done)):
                 done += 1
                 rate.fill_(job.rate * min(done / math.ceil(_WARM_UP * job.steps), 1 - (done - 1) / job.steps))
-                take_step()
+                step()
                 progress.update()
             progress.set_postfix(loss=f"{recent_loss:.4f}")
             if path:
                 write_model(path, {"done": done} | {key: tensor.cpu().numpy() for key, tensor in state.items()})
     network.eval()
-
-
-def _recorded(step: Callable[[], None]) -> Callable[[], None]:
-    """A step is thousands of tiny operations, which a GPU does far faster than Python can ask for them."""
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        step()
-    return graph.replay

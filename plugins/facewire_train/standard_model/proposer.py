@@ -68,7 +68,7 @@ def train_proposer(training_set: TrainingSet, heads: Heads, start: Section | Non
     def empty_tiles(count: int) -> Tensor:
         draws = RandomDraws(count, device)
         places = (pixel_places(_TILE, device) - _TILE / 2 * (1 + 1j)) * draws.direction() * draws.uniform(0.7, 1.15)
-        pictures = empties[torch.randint(len(empties), (count,), device=device)].float()
+        pictures = empties[torch.randint(len(empties), (count,), device=device)]
         tiles = sample(pictures, places + 40 + 40j + draws.in_disc(28))
         return (tiles * draws.log_uniform(0.06, 30).clamp(max=1) * draws.uniform(0.6, 1.5)).clamp(max=255) / GREY_UNIT
 

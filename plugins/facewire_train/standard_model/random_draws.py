@@ -3,6 +3,8 @@
 import math
 from functools import cache
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -66,9 +68,15 @@ def pixel_places(side: int, device: torch.device) -> Tensor:
 
 def sample(pictures: Tensor, places: Tensor, side: int = 0) -> Tensor:
     """Read square pictures, taken as `side` pixels wide if that is given, at (N, 1, rows, columns) complex places."""
-    side = side or pictures.shape[-1]
-    grid = torch.view_as_real(places[:, 0]) * (2 / side) + (1 / side - 1)
-    return functional.grid_sample(pictures, grid, padding_mode="reflection", align_corners=False)
+    if side and (zoom := pictures.shape[-1] / side) != 1:
+        places = (places * zoom).add_((zoom - 1) / 2 * (1 + 1j))
+    maps = torch.view_as_real(places[:, 0].cpu()).numpy()
+    samples = torch.empty(*pictures.shape[:2], *places.shape[2:])
+    # OpenCV takes a fifth of the time of PyTorch's `grid_sample`.
+    for planes, where, results in zip(pictures.cpu().numpy(), maps, samples.numpy(), strict=True):
+        for plane, result in zip(planes, results, strict=True):
+            cv2.remap(np.asarray(plane, np.float32), where, None, cv2.INTER_LINEAR, result, cv2.BORDER_REFLECT)
+    return samples.to(pictures.device)
 
 
 def shrunk(pictures: Tensor, factor: int) -> Tensor:

@@ -51,7 +51,7 @@ def train_model(
         folder.mkdir(parents=True, exist_ok=True)
     starts = _trained_sections(start) if start else {}
 
-    # Past 1, effort goes as much into larger batches as into more of them, since a GPU takes a large one as quickly.
+    # Past 1, effort goes as much into larger batches as into more of them.
     length = min(effort, effort**0.5)
 
     def count(at_full_effort: float, least: int) -> int:

@@ -104,7 +104,7 @@ def _swap_eyes(faces: Faces, donors: Faces) -> Faces:
         swapped = draws.happens(0.6)
         (centre, half), (donor_centre, donor_half) = (_eye_frame(owner.places, eye) for owner in (faces, donor))
         local = (grid - centre) / half
-        pasted = sample(donor.pictures.float(), donor_centre + donor_half * local) + 8
+        pasted = sample(donor.pictures, donor_centre + donor_half * local) + 8
         radius = (
             (local.real / draws.uniform(1.3, 1.7)) ** 2 + ((local.imag + 0.1) / draws.uniform(0.8, 1.1)) ** 2
         ).sqrt()

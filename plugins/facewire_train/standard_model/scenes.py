@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from facewire_train.faces import PICTURE_SIDE
-from facewire_train.standard_model.random_draws import RandomDraws, pixel_places, resized, sample
+from facewire_train.standard_model.random_draws import RandomDraws, resized, sample
 from tracker.kernels.sampling import GREY_UNIT
 from tracker.vision.fit.cascade import CANVAS_SIDE, FACE_WIDTH, TURN_ALLOWANCE
 
@@ -43,7 +43,7 @@ def compose(
     hardship: Tensor,
     side: int = CANVAS_SIDE,
 ) -> Scenes:
-    """Make one canvas of each picture.
+    """Make one canvas of each picture. Whole canvases are changed in place, as memory limits the speed.
 
     Args:
         pictures, backdrops: (N, 1, 160, 160) crops, or the same shrunk.
@@ -58,8 +58,8 @@ def compose(
     step, start, squeeze = size * turn.exp(), centre + size * shift * FACE_WIDTH, draws.in_disc(0.025)
 
     def origins_of(count: int) -> Tensor:
-        offsets = (pixel_places(count, draws.device) - (count - 1) / 2 * (1 + 1j)) * (CANVAS_SIDE / count)
-        return start + step * offsets + (step * squeeze) * offsets.conj()
+        offsets = (torch.arange(count, device=draws.device) - (count - 1) / 2) * (CANVAS_SIDE / count)
+        return (start + step * (1 + squeeze) * offsets) + 1j * step * (1 - squeeze) * offsets[:, None]
 
     squeezed = (places[:, None, None] - start) / step
     true = (squeezed - squeeze * squeezed.conj()) / (1 - squeeze.abs().square())
@@ -67,31 +67,31 @@ def compose(
     low, high, cropped = _frame_edges(draws, hardship)
     unbounded = [origins_of(count) for count in (side, _COARSE)]
     origins, coarse = (_clamped(each, low, high) for each in unbounded)
-    face = sample(pictures.float(), origins, PICTURE_SIDE)
-    backdrop = sample(
-        backdrops.float(), (origins - _MIDDLE) * (draws.direction() * draws.uniform(0.4, 1)) + _MIDDLE, PICTURE_SIDE
-    )
+    face, spin = sample(pictures, origins, PICTURE_SIDE), draws.direction() * draws.uniform(0.4, 1)
+    backdrop = sample(backdrops, origins.mul_(spin).add_(_MIDDLE * (1 - spin)), PICTURE_SIDE)
     on_face = (coarse - centre) / (size * FACE_WIDTH)  # face widths from its centre, upright
-    inner = (on_face.abs() < 0.3).float()
-    skin = (resized(face, _COARSE) * inner).sum((2, 3), keepdim=True) / (inner.sum((2, 3), keepdim=True) + 1)
 
     # The crops are tight, so their edges would give the answer away: end each at a soft, random outline.
     beyond = (on_face - draws.in_disc(0.08)).abs() - draws.uniform(0.6, 0.85) + 0.06 * draws.clouds(6, _COARSE)
     outside = beyond * draws.log_uniform(5, 50) + 0.3 - 99 * cropped
     backlit = draws.happens(0.1 * hardship)
-    face = face * torch.lerp(torch.ones_like(skin), draws.log_uniform(0.05, 0.5), backlit)
-    backdrop = torch.lerp(backdrop * draws.log_uniform(0.3, 1.5), backdrop * 0.5 + draws.uniform(140, 260), backlit)
-    scene = torch.lerp(face, backdrop, resized(outside, side).clamp(0, 1))
-    thing, share = _obstacle(backdrop, on_face, skin * (1 - 0.7 * backlit), draws, hardship)
-    scene, covered = (
-        torch.lerp(scene, thing, share),
-        sample(share, true + (CANVAS_SIDE - 1) / 2 * (1 + 1j), CANVAS_SIDE),
-    )
-    scene = _light(scene, on_face, draws, hardship) + backlit * draws.uniform(0, 50)
+    hindered = draws.happens(0.42 * hardship).flatten() > 0
+    skin = _skin(face[hindered], on_face[hindered]) * (1 - 0.7 * backlit[hindered])
+    face *= draws.log_uniform(0.05, 0.5) ** backlit
+    backdrop.mul_(torch.where(backlit > 0, 0.5, draws.log_uniform(0.3, 1.5))).add_(backlit * draws.uniform(140, 260))
+    scene = face.lerp_(backdrop, resized(outside, side).clamp_(0, 1))
+
+    thing, share = _obstacle(backdrop[hindered], on_face[hindered], skin)
+    scene[hindered], covered = torch.lerp(scene[hindered], thing, share), torch.zeros_like(true.real)
+    covered[hindered] = sample(share, true[hindered] + (CANVAS_SIDE - 1) / 2 * (1 + 1j), CANVAS_SIDE)
+    scene = _light(scene, on_face, draws, hardship).add_(backlit * draws.uniform(0, 50))
+
     # Past the frame's edge the tracker repeats its last pixels, but a padded picture has bars of its own.
-    barred = resized((unbounded[1] - coarse).abs() * draws.happens(0.35), side) > 1
-    scene = _photograph(torch.where(barred, draws.happens(0.25) * draws.uniform(0, 255), scene), draws, hardship)
-    return Scenes(scene / GREY_UNIT, true[:, 0, 0], start[:, 0, 0], step[:, 0, 0], covered[:, 0, 0])
+    past_edge, shade = (unbounded[1] - coarse).abs() * draws.happens(0.35), draws.happens(0.25) * draws.uniform(0, 255)
+    barred = past_edge.flatten(1).any(1)
+    scene[barred] = torch.where(resized(past_edge[barred], side) > 1, shade[barred], scene[barred])
+    canvases = _photograph(scene, draws, hardship).div_(GREY_UNIT)
+    return Scenes(canvases, true[:, 0, 0], start[:, 0, 0], step[:, 0, 0], covered[:, 0, 0])
 
 
 def _frame_edges(draws: RandomDraws, hardship: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -111,10 +111,14 @@ def _clamped(places: Tensor, low: Tensor, high: Tensor) -> Tensor:
     return places.view(torch.float32).clamp(low, high).view(torch.complex64)
 
 
-def _obstacle(
-    backdrop: Tensor, on_face: Tensor, skin: Tensor, draws: RandomDraws, hardship: Tensor
-) -> tuple[Tensor, Tensor]:
+def _skin(faces: Tensor, on_face: Tensor) -> Tensor:
+    inner = (on_face.abs() < 0.3).float()
+    return (resized(faces, _COARSE) * inner).sum((2, 3), keepdim=True) / (inner.sum((2, 3), keepdim=True) + 1)
+
+
+def _obstacle(backdrop: Tensor, on_face: Tensor, skin: Tensor) -> tuple[Tensor, Tensor]:
     """Return a microphone or some other thing, and its share of each pixel. It is most often at the mouth."""
+    draws = RandomDraws(len(backdrop), backdrop.device)
     middle = draws.in_disc(0.5) * (1 - 0.5 * (low := draws.happens(0.5))) + 0.35j * low
     local = (on_face - middle) * draws.direction()
     radius, length, power = draws.uniform(0.09, 0.42), draws.log_uniform(1, 3), draws.uniform(2, 6)
@@ -122,7 +126,6 @@ def _obstacle(
     length, power = length ** (1 - is_ball), power + is_ball * (2 - power)
     reach = ((local.real / length).abs() ** power + local.imag.abs() ** power) ** (1 / power)
     inside = (radius - reach + 0.025 * (1 - is_ball) * draws.clouds(8, _COARSE)) * draws.log_uniform(20, 100)
-    inside = inside - 999 * (1 - draws.happens(0.42 * hardship))
     fingers = 1 - draws.uniform(0, 0.6) * (local.imag * draws.uniform(18, 30)).sin() ** 8
     hand = skin * draws.log_uniform(0.7, 1.4) * fingers * (0.2 * draws.clouds(5, _COARSE)).exp()
     thing = torch.lerp(hand, draws.uniform() ** 2 * 255, (plain := draws.happens(0.5 + 0.4 * is_ball)))
@@ -142,7 +145,7 @@ def _light(scene: Tensor, on_face: Tensor, draws: RandomDraws, hardship: Tensor)
     light = light + harsh * (shadow - 0.6) * draws.uniform(0.3, 1.5)
     gamma = (draws.normal(0.2) + harsh * draws.uniform(0, 0.7)).exp()
     gain = 255 * (light + draws.normal(0.2) * (1 + hardship) + 0.8 * (gamma - 1)).exp()
-    return (((scene / 255).clamp(1e-3).log() * gamma).exp() * resized(gain, scene.shape[-1])).clamp(max=255)
+    return scene.div_(255).clamp_(1e-3).log_().mul_(gamma).exp_().mul_(resized(gain, scene.shape[-1])).clamp_(max=255)
 
 
 def _photograph(scene: Tensor, draws: RandomDraws, hardship: Tensor) -> Tensor:
@@ -163,15 +166,17 @@ def _photograph(scene: Tensor, draws: RandomDraws, hardship: Tensor) -> Tensor:
     level = draws.uniform(0, 2.5) * gain + dark * draws.uniform(0.2, 4.5) + noisy * gain * draws.uniform() ** 2 * 42
     level = level * (pixel / pitch).clamp(max=1)  # shrinking averages noise away
     grain = grain * (level / pixel.sqrt() / grain.square().mean((2, 3), keepdim=True).sqrt())
-    spectrum = torch.fft.rfft2(scene) * optics + torch.fft.rfft2(torch.randn_like(scene)) * grain
+    spectrum = torch.fft.rfft2(scene).mul_(optics)
+    spectrum += torch.randn_like(spectrum).mul_(grain * side)  # white noise has a white spectrum
     scene = torch.fft.irfft2(spectrum, (side, side))
     for first, pixels in enumerate(count for count in (CANVAS_SIDE, 80, 56, 40) if count <= side):
         rows = slice(first, None, 17)
         quantum = (draws.log_uniform(8, 110) * gain.sqrt() * (0.15 + 0.85 * hardship))[rows]
         scene[rows] = torch.lerp(scene[rows], _compressed(scene[rows], pixels, quantum), (hardship[rows] > 0).float())
-    scene = scene.clamp(0, 255).round()
+    scene.clamp_(0, 255).round_()
     # The tracker brightens a dim frame, unless something else in it is bright.
-    return scene * (100 / (scene.amax((2, 3), keepdim=True) + 1)).clamp(1, 12) ** draws.uniform(-0.5, 2).clamp(0, 1)
+    brightening = (100 / (scene.amax((2, 3), keepdim=True) + 1)).clamp(1, 12)
+    return scene.mul_(brightening ** draws.uniform(-0.5, 2).clamp(0, 1))
 
 
 def _compressed(scene: Tensor, side: int, quantum: Tensor) -> Tensor:

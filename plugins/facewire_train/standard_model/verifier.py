@@ -26,9 +26,9 @@ from tracker.kernels.sampling import GREY_UNIT
 from tracker.model.file import Section
 from tracker.vision.detect.detector import Detector
 from tracker.vision.detect.verifier import SIDE, VIEW_SIDE
-from tracker.vision.fit.cascade import CONTRAST_FLOOR
 from tracker.vision.fit.patch_fitter import PatchFitter
 from tracker.vision.fit.records import Place
+from tracker.vision.fit.windows import CONTRAST_FLOOR
 from tracker.vision.image import image_of
 
 _CONVOLUTIONS = (4, 2, 32), (3, 2, 48), (3, 1, 48), (3, 2, 64)

@@ -9,9 +9,10 @@ from tracker.kernels.lanes import WIDTH, load, multiply_add, splat, store, total
 from tracker.kernels.networks import ONE, NetworkPacker, run
 from tracker.kernels.sampling import toned
 from tracker.model.file import Section
-from tracker.vision.fit.cascade import CANVAS_SIDE, CONTRAST_FLOOR
+from tracker.vision.fit.cascade import CANVAS_SIDE
 from tracker.vision.fit.patch_fitter import PatchFitter
 from tracker.vision.fit.records import Place
+from tracker.vision.fit.windows import CONTRAST_FLOOR
 from tracker.vision.image import Image
 
 SIDE, VIEW_SIDE = 32, 40  # it sees the middle of a canvas that is shrunk to VIEW_SIDE

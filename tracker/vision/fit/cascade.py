@@ -11,28 +11,16 @@ import math
 
 import numpy as np
 
-from tracker.kernels.compiled import hot_kernel, inlined_part, kernel_part
-from tracker.kernels.lanes import (
-    WIDTH,
-    aligned_zeros,
-    at_least,
-    at_most,
-    count_from,
-    load,
-    multiply_add,
-    splat,
-    store,
-    total,
-)
+from tracker.kernels.compiled import hot_kernel, inlined_part
+from tracker.kernels.lanes import WIDTH, aligned_zeros
 from tracker.kernels.networks import ONE, chance, run
-from tracker.kernels.sampling import resample, toned
+from tracker.kernels.sampling import resample
 from tracker.vision.fit import cascade_model as table
 from tracker.vision.fit.cascade_model import Cascade
 from tracker.vision.fit.records import CANVAS_SIDE
 from tracker.vision.fit.records import FACE_WIDTH as FACE_WIDTH
+from tracker.vision.fit.windows import CANVAS_SIZE, cut_window, halve, sharpen
 
-CONTRAST_FLOOR = 0.012  # about two grey levels; keeps noise in a flat window small
-CONTRAST_LIMIT = 4.0  # standard deviations
 SHAPE_UNIT = 8.0  # canvas pixels of departure from the mean shape that a stage sees as 1
 CENTRED_SHIFT, CENTRED_TURN = 6.5, 0.11  # within these, in canvas pixels and as a share, later stages take over
 TURN_ALLOWANCE = 2.0  # leaves a profile seven eighths of its true size
@@ -43,13 +31,11 @@ _RECALL_FRAMES, _RECALL_CHANGE, _SURE = 5, 1.8, 0.9  # the change is in canvas p
 _CALM = 1.0  # canvas pixels by which a point may have moved since the first stage last ran
 _FRAMES_LEFT, _CONFIDENCE = range(2)
 _SOFT_AT = CANVAS_SIDE + WIDTH  # a canvas is sharpened onto itself, a row higher, which keeps it in the cache
-_LEVEL_START = (0, CANVAS_SIDE**2)
-_CANVAS_SIZE = CANVAS_SIDE**2 * 5 // 4 + CANVAS_SIDE + 2 * WIDTH
 
 
 def new_workspace(cascade: Cascade) -> np.ndarray:
     """Scratch for `fit`: the canvas, one window, the features, the hidden units, a stage's answer, and layers."""
-    return aligned_zeros(3 * _CANVAS_SIZE + cascade.feature_size + cascade.scratch_size // 2, np.float32)
+    return aligned_zeros(3 * CANVAS_SIZE + cascade.feature_size + cascade.scratch_size // 2, np.float32)
 
 
 def new_recall(cascade: Cascade) -> np.ndarray:
@@ -96,8 +82,8 @@ def fit(
     `recall` is kept from one frame of a face to the next, and zeroed for any other start.
     """
     networks, mean_shape = cascade.networks, cascade.mean_shape
-    canvas, window = workspace[: 2 * _CANVAS_SIZE], workspace[2 * _CANVAS_SIZE :].view(np.int16)
-    soft, rest = canvas[_SOFT_AT if cascade.sharpening else 0 :], window[2 * _CANVAS_SIZE :]
+    canvas, window = workspace[: 2 * CANVAS_SIZE], workspace[2 * CANVAS_SIZE :].view(np.int16)
+    soft, rest = canvas[_SOFT_AT if cascade.sharpening else 0 :], window[2 * CANVAS_SIZE :]
     features, hidden = rest[: cascade.feature_size], rest[cascade.feature_size :]
     scratch = hidden[cascade.feature_size :]
     count, stage, canvases, confidence = len(shape), 0, 0, 0.0
@@ -109,8 +95,8 @@ def fit(
             if not resample(frame, centre, step, taps, gain, plane, soft, CANVAS_SIDE, CANVAS_SIDE):
                 return 0.0, centre, step
             if cascade.sharpening:
-                _sharpen(soft, cascade.sharpening, canvas)
-            _halve(canvas)
+                sharpen(soft, cascade.sharpening, canvas)
+            halve(canvas)
             is_drawn, canvases = True, canvases + 1
         if stage == 0:
             for point in range(count):
@@ -177,7 +163,7 @@ def _advance(
         anchor = 0j
         for index in range(layout[table.FIRST_ANCHOR], layout[table.END_ANCHOR]):
             anchor += shape[cascade.anchors[index]]
-        _cut(canvas, anchor * (1 / (layout[table.END_ANCHOR] - layout[table.FIRST_ANCHOR])), layout, window)
+        cut_window(canvas, anchor * (1 / (layout[table.END_ANCHOR] - layout[table.FIRST_ANCHOR])), layout, window)
         encoding = features[layout[table.ENCODING_AT] :]
         run(networks, layout[table.ENCODER], window, layout[table.ROWS], layout[table.COLUMNS], encoding, scratch)
     context = features[plan[table.CONTEXT_AT] :]
@@ -193,74 +179,3 @@ def _advance(
     for coordinate in range(2 * count):
         places[coordinate] += answer[coordinate] * np.float32(1 / ONE)
     return np.float64(chance(answer[2 * count]))
-
-
-@kernel_part
-def _sharpen(soft: np.ndarray, amount: float, canvas: np.ndarray) -> None:
-    """Make up for `resample`, whose averaging leaves a canvas softer than those in training."""
-    last_row = CANVAS_SIDE**2 - CANVAS_SIDE
-    for at in range(0, CANVAS_SIDE, WIDTH):
-        store(canvas, at, load(soft, at))
-    own, others, zero = splat(1 + 4 * amount), splat(-amount), splat(0.0)
-    for at in range(CANVAS_SIDE, last_row, WIDTH):
-        around = load(soft, at - 1) + load(soft, at + 1) + load(soft, at - CANVAS_SIDE) + load(soft, at + CANVAS_SIDE)
-        store(canvas, at, at_least(multiply_add(around, others, load(soft, at) * own), zero))
-    for at in range(last_row, CANVAS_SIDE**2, WIDTH):
-        store(canvas, at, load(soft, at))
-
-
-@kernel_part
-def _halve(canvas: np.ndarray) -> None:
-    """Put level 1 after level 0. Its windows span light and shade, so it is toned."""
-    side = CANVAS_SIDE // 2
-    for row in range(side):
-        upper, lower = canvas[2 * row * CANVAS_SIDE :], canvas[(2 * row + 1) * CANVAS_SIDE :]
-        halved = canvas[CANVAS_SIDE**2 + row * side :]
-        for column in range(side):
-            left, right = np.uint64(2 * column), np.uint64(2 * column + 1)
-            halved[column] = (upper[left] + upper[right] + lower[left] + lower[right]) * np.float32(0.25)
-    for at in range(CANVAS_SIDE**2, CANVAS_SIDE**2 + side * side, WIDTH):
-        store(canvas, at, toned(load(canvas, at)))
-
-
-@inlined_part
-def _cut(canvas: np.ndarray, anchor: complex, layout: np.ndarray, window: np.ndarray) -> None:
-    """Copy the window around `anchor`, kept on the canvas, with the mean and contrast of its middle removed."""
-    level, height, width, margin = layout[table.LEVEL], layout[table.ROWS], layout[table.COLUMNS], layout[table.MARGIN]
-    side, shrink = CANVAS_SIDE >> level, 0.5 if level else 1.0
-    left, top = anchor.real * shrink + (side - width) / 2, anchor.imag * shrink + (side - height) / 2
-    left, top = min(left, side - width) if left > 0 else 0.0, min(top, side - height) if top > 0 else 0.0
-    across, down = splat(left - int(left)), splat(top - int(top))
-    corner = _LEVEL_START[level] + int(top) * side + int(left)
-    zero, one = splat(0.0), splat(1.0)
-    # Sums are taken about one sample, or float32 would lose a faint contrast against the brightness.
-    base = splat(canvas[corner + height // 2 * side + width // 2])
-    sums = squares = zero
-    # Last columns first: what they write past a row's end is overwritten by the next row's first columns.
-    for column in range((width - 1) // WIDTH * WIDTH, -1, -WIDTH):
-        columns = count_from(column)
-        counted = at_most(at_most(columns - splat(margin - 1), splat(width - margin) - columns), one)
-        counted = at_least(counted, zero)
-        at = corner + column
-        upper = multiply_add(load(canvas, at + 1) - load(canvas, at), across, load(canvas, at)) - base
-        for row in range(height):
-            at += side
-            lower = multiply_add(load(canvas, at + 1) - load(canvas, at), across, load(canvas, at)) - base
-            value = multiply_add(lower - upper, down, upper)
-            upper = lower
-            store(canvas, _CANVAS_SIZE + row * width + column, value)
-            if margin <= row < height - margin:
-                sums = multiply_add(value, counted, sums)
-                squares = multiply_add(value * counted, value, squares)
-    share = 1 / ((height - 2 * margin) * (width - 2 * margin))
-    mean = total(sums) * share
-    gain = ONE / math.sqrt(max(total(squares) * share - mean * mean, 0.0) + CONTRAST_FLOOR**2)
-    gains, offsets, limit = splat(gain), splat(-mean * gain), splat(CONTRAST_LIMIT * ONE)
-    for at in range(0, height * width, WIDTH):
-        value = multiply_add(load(canvas, _CANVAS_SIZE + at), gains, offsets)
-        store(window, at, at_most(at_least(value, zero - limit), limit))
-    if layout[table.FLIP]:
-        for row in range(height):
-            for column in range(width // 2):
-                first, second = row * width + column, (row + 1) * width - 1 - column
-                window[first], window[second] = window[second], window[first]
