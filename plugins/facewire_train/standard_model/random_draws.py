@@ -72,7 +72,7 @@ def sample(pictures: Tensor, places: Tensor, side: int = 0) -> Tensor:
         places = (places * zoom).add_((zoom - 1) / 2 * (1 + 1j))
     maps = torch.view_as_real(places[:, 0].cpu()).numpy()
     samples = torch.empty(*pictures.shape[:2], *places.shape[2:])
-    # OpenCV takes a fifth of the time of PyTorch's `grid_sample`.
+    # OpenCV takes under half the time of PyTorch's `grid_sample`.
     for planes, where, results in zip(pictures.cpu().numpy(), maps, samples.numpy(), strict=True):
         for plane, result in zip(planes, results, strict=True):
             cv2.remap(np.asarray(plane, np.float32), where, None, cv2.INTER_LINEAR, result, cv2.BORDER_REFLECT)
