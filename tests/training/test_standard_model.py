@@ -14,6 +14,7 @@ from tracker.model.file import read_model, shipped_path
 from tracker.model.loading import SHIPPED_MODEL, load_models
 from tracker.vision.fit import cascade
 from tracker.vision.fit.patch_fitter import PatchFitter
+from tracker.vision.fit.windows import CONTRAST_FLOOR
 from tracker.vision.image import image_of
 
 
@@ -48,6 +49,23 @@ def test_the_kernels_compute_what_was_trained(torch):
     assert (fit.points - place.centre) / place.step == pytest.approx(expected, abs=0.06)
     assert fit.confidence == pytest.approx(fits.scores[-1].sigmoid().item(), abs=0.01)
     assert fit.readings[:52] / 512 == pytest.approx(logits, abs=0.02)
+
+
+@pytest.mark.parametrize(("level", "size", "margin"), [(0, (20, 24), 0), (0, (10, 10), 0), (1, (30, 30), 6)])
+def test_a_window_is_the_canvas_around_its_centre_with_mean_and_contrast_removed(torch, level, size, margin):
+    from facewire_train.standard_model.canvases import Canvases, Windows
+    from facewire_train.standard_model.scenes import toned
+
+    torch.manual_seed(0)
+    picture, centres = torch.rand(1, 1, cascade.CANVAS_SIDE, cascade.CANVAS_SIDE), torch.rand(1, 2, 2) * 40 - 20
+    windows = Canvases(picture).cut(Windows([[0], [1]], level, size, 1, margin=margin, flipped=[1]), centres)[0].numpy()
+
+    seen = (toned(torch.nn.functional.avg_pool2d(picture, 2)) if level else picture)[0, 0].numpy()
+    for window, centre in zip((windows[0], windows[1, :, ::-1]), centres[0], strict=True):
+        expected = cv2.getRectSubPix(seen, size[::-1], (centre / 2**level + (len(seen) - 1) / 2).tolist())
+        middle = expected[margin : size[0] - margin, margin : size[1] - margin]
+        expected = (expected - middle.mean()) / np.hypot(middle.std(), CONTRAST_FLOOR)
+        assert window == pytest.approx(expected.clip(-4, 4), abs=0.01)
 
 
 def test_a_stored_fitter_is_taken_up_again_as_it_was(torch):

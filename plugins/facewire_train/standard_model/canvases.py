@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -26,6 +27,14 @@ class Windows:
     margin: int = 0  # left out of the mean and the contrast
     flipped: Sequence[int] = ()  # windows that are seen mirrored
 
+    @cached_property
+    def layouts(self) -> np.ndarray:
+        """Their rows in the tracker's table of windows, up to the encoder, which cutting does not read."""
+        rows = np.zeros((len(self.anchors), table.ENCODER), np.int64)
+        rows[:, [table.LEVEL, table.ROWS, table.COLUMNS, table.MARGIN]] = self.level, *self.size, self.margin
+        rows[list(self.flipped), table.FLIP] = True
+        return rows
+
 
 class Canvases:
     def __init__(self, pictures: Tensor) -> None:
@@ -35,11 +44,8 @@ class Canvases:
 
     def cut(self, plan: Windows, centres: Tensor) -> Tensor:
         """Return (N, windows, height, width) around (N, windows, 2) canvas pixels from the middle."""
-        layouts = np.zeros((len(plan.anchors), table.FLIP + 1), np.int64)
-        layouts[:, [table.LEVEL, table.ROWS, table.COLUMNS, table.MARGIN]] = plan.level, *plan.size, plan.margin
-        layouts[list(plan.flipped), table.FLIP] = True
         windows = torch.empty(*centres.shape[:2], *plan.size)
-        _cut(self._canvases, torch.view_as_complex(centres.cpu()).numpy(), layouts, windows.flatten(2).numpy())
+        _cut(self._canvases, torch.view_as_complex(centres.cpu()).numpy(), plan.layouts, windows.flatten(2).numpy())
         return windows.to(centres.device)
 
 

@@ -13,7 +13,6 @@ from facewire_train.standard_model.canvases import Canvases, Windows
 from facewire_train.standard_model.layers import Chain, exact_weights, folded, stored_layer, unfold
 from facewire_train.standard_model.random_draws import RandomDraws
 from tracker.kernels.networks import padded
-from tracker.kernels.sampling import BLACK_OFFSET, TONE_GAIN
 from tracker.model.file import Section
 from tracker.vision.fit.cascade import SHAPE_UNIT
 
@@ -31,10 +30,6 @@ class Fits(NamedTuple):
     shapes: Tensor  # (stages, N, points, 2) canvas pixels from the centre
     scores: Tensor  # (stages, N) logits
     features: Tensor  # (N, features) of the last stage: its encodings in order, then its context
-
-
-def toned(samples: Tensor) -> Tensor:
-    return (samples + BLACK_OFFSET).sqrt_().sqrt_().mul_(TONE_GAIN)
 
 
 def whole_face(point_count: int) -> StagePlan:

@@ -7,7 +7,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from facewire_train.faces import PICTURE_SIDE
-from facewire_train.standard_model.cascade import toned
 from facewire_train.standard_model.clutter import clutter
 from facewire_train.standard_model.corpus import mirrored_order
 from facewire_train.standard_model.heads import Heads, with_heads
@@ -15,7 +14,7 @@ from facewire_train.standard_model.layers import Chain, adopt_statistics
 from facewire_train.standard_model.optimise import Job, optimise
 from facewire_train.standard_model.random_draws import RandomDraws, pixel_places, sample, shrunk
 from facewire_train.standard_model.replay_buffer import ReplayBuffer
-from facewire_train.standard_model.scenes import compose, place_of
+from facewire_train.standard_model.scenes import compose, place_of, toned
 from facewire_train.standard_model.training_set import TrainingSet
 from tracker.kernels.sampling import GREY_UNIT
 from tracker.model.file import Section
@@ -89,7 +88,8 @@ def train_proposer(training_set: TrainingSet, heads: Heads, start: Section | Non
         return found + 3 * functional.softplus(answers[batch:, ..., 0]).sum() / hit.sum() + placed
 
     def new_round() -> None:
-        empties.copy_(new_empties())
+        nonlocal empties
+        empties = new_empties()
 
     if start:
         network.restore(start["network"])

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from facewire_train.faces import PICTURE_SIDE
 from facewire_train.standard_model.random_draws import RandomDraws, resized, sample
-from tracker.kernels.sampling import GREY_UNIT
+from tracker.kernels.sampling import BLACK_OFFSET, GREY_UNIT, TONE_GAIN
 from tracker.vision.fit.cascade import CANVAS_SIDE, FACE_WIDTH, TURN_ALLOWANCE
 
 _COARSE = CANVAS_SIDE // 4  # masks and light are computed at this size
@@ -31,6 +31,11 @@ def place_of(mean: Tensor, shapes: Tensor) -> tuple[Tensor, Tensor]:
     squeezes = ((shapes * mean).sum(1) - factors * mean.square().sum()) / norm
     factors = factors * (1 + TURN_ALLOWANCE * (squeezes / factors).abs().square()).sqrt()
     return shapes.mean(1).view(-1, 1, 1, 1), factors.view(-1, 1, 1, 1)
+
+
+def toned(canvases: Tensor) -> Tensor:
+    """The tones that the proposer and the verifier see, as `tracker.kernels.sampling.toned` makes them."""
+    return (canvases + BLACK_OFFSET).sqrt_().sqrt_().mul_(TONE_GAIN)
 
 
 def compose(

@@ -13,13 +13,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from tqdm import tqdm
 
 from facewire_train.faces import PICTURE_SIDE
-from facewire_train.standard_model.cascade import toned
 from facewire_train.standard_model.heads import Heads, with_heads
 from facewire_train.standard_model.layers import Chain, adopt_statistics
 from facewire_train.standard_model.optimise import Job, optimise
 from facewire_train.standard_model.random_draws import RandomDraws, shrunk
 from facewire_train.standard_model.replay_buffer import ReplayBuffer
-from facewire_train.standard_model.scenes import compose, place_of
+from facewire_train.standard_model.scenes import compose, place_of, toned
 from facewire_train.standard_model.training_set import TrainingSet
 from tracker.follow.schedule import whole
 from tracker.kernels.sampling import GREY_UNIT
