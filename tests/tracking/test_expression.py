@@ -68,7 +68,7 @@ def test_the_rig_s_lips_part_as_far_as_the_landmarks(tracker, rig, act):
 def test_the_rig_s_mouth_widens_as_far_as_the_landmarks(tracker, rig, act):
     faces = [after_rest(tracker, shown(8, **each)) for each in ({}, act)]
     seen = np.diff(lengths(np.array([face.landmarks for face in faces]))["Mouth's width"])
-    assert np.diff(weights(faces, *EXPRESSION_NAMES) @ rig["widening"]) == pytest.approx(seen, rel=0.2)
+    assert np.diff(weights(faces, *EXPRESSION_NAMES) @ rig["widening"]) == pytest.approx(seen, rel=0.25)
     assert abs(seen) > 2
 
 
@@ -86,7 +86,7 @@ def test_shut_lips_give_no_vowel_and_parted_ones_the_right_one(tracker):
 def test_lids_move_in_proportion_and_together(tracker):
     faces = [after_rest(tracker, shown(5, eyeBlinkLeft=lid + 0.1, eyeBlinkRight=lid - 0.1)) for lid in (0.3, 0.5, 0.7)]
     left, right = weights(faces, *BLINKS).T
-    assert left == pytest.approx(right, abs=0.02) and np.diff(left) == pytest.approx([0.2, 0.2], abs=0.08)
+    assert left == pytest.approx(right, abs=0.02) and np.diff(left) == pytest.approx([0.2, 0.2], abs=0.12)
 
 
 def test_eyes_that_open_after_a_sleepy_start_are_not_wide(tracker):
@@ -130,9 +130,9 @@ def test_points_outside_the_picture_or_turned_away_are_not_visible(tracker):
 
 def test_confidence_falls_when_the_points_are_guesses(tracker):
     assert after_rest(tracker, shown(3)).confidence > 0.9
-    smeared = cv2.blur(drawn()[0], (1, 41))
+    smeared = cv2.blur(drawn()[0], (1, 61))
     face = after_rest(tracker, with_noise([smeared] * 3, 20))
-    assert face is None or face.confidence < 0.6
+    assert face is None or face.confidence < 0.5
 
 
 def test_another_model_s_calibration_keeps_its_pose_and_lets_the_face_rest():

@@ -180,7 +180,8 @@ def test_mirroring_gives_what_a_flipped_picture_would():
         assert getattr(mirrored, key) == pytest.approx(np.multiply(getattr(plain, key), [-1, 1, -1, -1, 1, 1]))
         assert getattr(mirrored, key) == pytest.approx(getattr(flipped, key), abs=2.5)
     assert mirrored.box == pytest.approx(flipped.box, abs=2.5)
-    assert mirrored.gaze == pytest.approx(flipped.gaze, abs=5)
+    assert mirrored.gaze == pytest.approx(np.multiply(plain.gaze, [-1, 1]))
+    assert mirrored.gaze.yaw == pytest.approx(flipped.gaze.yaw, abs=5)
     assert mirrored.ispm.pose == pytest.approx(flipped.ispm.pose, abs=3)
     assert correlation(np.array(mirrored.ispm.shape), np.array(flipped.ispm.shape)) > 0.7
 

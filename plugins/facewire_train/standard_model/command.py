@@ -37,7 +37,7 @@ import click
     type=click.FloatRange(1e-4, 1000),
     default=1.0,
     show_default=True,
-    help="Scales the number of samples. At 1, one core takes about two and a half hours.",
+    help="Scales the number of samples. At 1, two cores take under three hours.",
 )
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)

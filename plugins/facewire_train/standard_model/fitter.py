@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
 from facewire_train.facemodel import FaceModel
@@ -23,6 +23,7 @@ from tracker.vision.fit.readings import FAIR_ERROR
 
 _EYE_DISTANCE = 0.63 * FACE_WIDTH
 _FAR_SHARE, _CLUTTER_SHARE = 0.17, 0.11
+_STATISTICS_RATE = 0.02  # the normalisations' last statistics are stored, so they should span many batches
 
 
 class _Samples(NamedTuple):
@@ -39,7 +40,7 @@ class _Samples(NamedTuple):
 
 
 class _Trainer:
-    def __init__(self, training_set: TrainingSet, face_model: FaceModel, network: FitterNet, batch: int) -> None:
+    def __init__(self, training_set: TrainingSet, face_model: FaceModel, network: FitterNet, job: Job) -> None:
         self.training_set, self.network, device = training_set, network, training_set.device
         self.point_weights = torch.ones(scheme.POINT_COUNT, device=device)
         self.point_weights[scheme.JAW] = 0.35
@@ -55,7 +56,7 @@ class _Trainer:
         # Each piece of clutter remembers where it looks most like a face, and how much.
         self.false_places = training_set.draw_faces(len(training_set.clutter) + 1).places
         self.likeness = torch.ones(len(self.false_places), device=device)
-        self.replay = ReplayBuffer(self.fresh, batch, echo=6)
+        self.replay = ReplayBuffer(self.fresh, job.batch, job.echo)
 
     def new_round(self) -> None:
         self.training_set.renew()
@@ -156,8 +157,16 @@ def train_fitter(training_set: TrainingSet, face_model: FaceModel, start: Sectio
     if start:
         network.cascade.restore(start)
     network.to(training_set.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    trainer = _Trainer(training_set, face_model, network, job.batch)
+    trainer = _Trainer(training_set, face_model, network, job)
     if start:
         adopt_statistics(network, lambda: network.cascade(trainer.fresh(4 * job.batch).canvases))
     optimise(job, network, trainer.loss, trainer.new_round)
     return network
+
+
+def refine_fitter(training_set: TrainingSet, face_model: FaceModel, network: FitterNet, job: Job) -> None:
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d):
+            module.momentum = _STATISTICS_RATE
+    trainer = _Trainer(training_set, face_model, network, job)
+    optimise(job, network, trainer.loss, trainer.new_round)

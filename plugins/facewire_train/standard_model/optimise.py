@@ -28,6 +28,7 @@ class Job:
     rate: float = 4e-3
     decay: float = 0.03
     batch: int = 256
+    echo: int = 1  # times that each sample is learned from, where making one is costly
 
 
 def optimise(

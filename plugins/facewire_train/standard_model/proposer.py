@@ -71,7 +71,7 @@ def train_proposer(training_set: TrainingSet, heads: Heads, start: Section | Non
         tiles = sample(pictures, places + 40 + 40j + draws.in_disc(28))
         return (tiles * draws.log_uniform(0.06, 30).clamp(max=1) * draws.uniform(0.6, 1.5)).clamp(max=255) / GREY_UNIT
 
-    replay = ReplayBuffer(fresh, batch, echo=2)
+    replay = ReplayBuffer(fresh, batch, job.echo)
 
     def loss() -> Tensor:
         tiles, truth = replay.draw()

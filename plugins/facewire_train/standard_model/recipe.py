@@ -9,7 +9,7 @@ import torch
 from facewire_train.facemodel import load_face_model
 from facewire_train.ispm.standard import build_standard_section
 from facewire_train.standard_model.evidence import fit_evidence
-from facewire_train.standard_model.fitter import train_fitter
+from facewire_train.standard_model.fitter import refine_fitter, train_fitter
 from facewire_train.standard_model.head import train_head
 from facewire_train.standard_model.heads import find_heads
 from facewire_train.standard_model.optimise import Job
@@ -30,12 +30,15 @@ class _Schedule:
     steps: int  # at an effort of 1, from nothing
     rate: float
     batch: int
+    echo: int
 
 
+# Seeing each scene six times is the quickest way to a good fitter. Its last precision needs fresher ones.
 _SCHEDULES = {
-    "fitter": _Schedule(22_000, 4e-3, 320),
-    "proposer": _Schedule(7000, 1e-2, 128),
-    "verifier": _Schedule(7000, 6e-3, 192),
+    "fitter": _Schedule(22_000, 4e-3, 320, echo=6),
+    "proposer": _Schedule(7000, 1e-2, 128, echo=2),
+    "verifier": _Schedule(7000, 6e-3, 192, echo=2),
+    "refining": _Schedule(6000, 2e-3, 320, echo=2),
 }
 _HEAD_STEPS, _JUDGED_FACES = 2500, 4000
 _HEAD_PHOTOS = 744
@@ -61,9 +64,8 @@ def train_model(
         torch.manual_seed(seed)
         plan, (steps, rate) = _SCHEDULES[name], (_GOING_ON_STEPS, _GOING_ON_RATE) if start else (1, 1)
         batch = min(count(100 * plan.batch, 24), round(plan.batch * effort / length))  # small in a trial run
-        return Job(
-            name, count(plan.steps * steps, 2), count(500, 500), seed, checkpoints, plan.rate * rate, batch=batch
-        )
+        rounds = count(plan.steps * steps, 2), count(500, 500)
+        return Job(name, *rounds, seed, checkpoints, plan.rate * rate, batch=batch, echo=plan.echo)
 
     ispm, face_model = build_standard_section(data, seed), load_face_model(data)
     sizes = count(10 * _REAL_PICTURES, 600), count(_RENDERED_PICTURES, 200), min(count(_RETOUCHED_PICTURES, 14), 16_000)
@@ -71,13 +73,15 @@ def train_model(
     kept = checkpoints / f"rendered-{sizes[1]}-{seed}.npz"
     training_set = TrainingSet(data, ispm["structure"].T, sizes, kept, torch.device(device_name), seed)
 
-    fitter = train_fitter(training_set, face_model, starts.get("fitter"), job("fitter")).stored()
-    fitter = with_sneer_reader(fitter, training_set, np.random.default_rng(seed))
+    network = train_fitter(training_set, face_model, starts.get("fitter"), job("fitter"))
+    fitter = network.stored()
     heads = find_heads(data, fitter, count(_HEAD_PHOTOS, 4), training_set.device, seed)
     detector = {"network": train_proposer(training_set, heads, starts.get("detector"), job("proposer")).stored()}
     torch.manual_seed(seed)
     false = false_faces(training_set, heads, detector, fitter, count(_FALSE_FACES, 20), seed)
     verifier = {"network": train_verifier(training_set, heads, false, starts.get("verifier"), job("verifier")).stored()}
+    refine_fitter(training_set, face_model, network, job("refining"))
+    fitter = with_sneer_reader(network.stored(), training_set, np.random.default_rng(seed))
     sections: Section = {"name": MODEL_NAME, "detector": detector, "verifier": verifier, "fitter": fitter, "ispm": ispm}
     sections |= train_head(data, fitter, ispm, training_set, Job("head", count(_HEAD_STEPS, 2), seed=seed))
     sections["evidence"] = fit_evidence(sections, training_set, count(_JUDGED_FACES, 200), seed)

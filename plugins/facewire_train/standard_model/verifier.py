@@ -149,7 +149,7 @@ def train_verifier(training_set: TrainingSet, heads: Heads, false: Tensor, start
         seen = seen - seen.mean((2, 3), keepdim=True)
         return seen * (seen.square().mean((2, 3), keepdim=True) + CONTRAST_FLOOR**2).rsqrt(), rows
 
-    replay = ReplayBuffer(fresh, batch, echo=2)
+    replay = ReplayBuffer(fresh, batch, job.echo)
 
     def loss() -> Tensor:
         seen, rows = replay.draw()

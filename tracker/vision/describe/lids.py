@@ -18,8 +18,8 @@ _WIDES, _SQUINTS = (
 )
 
 _MOST_OWN_CLOSURE = 0.2  # by which a person's resting eye may read more closed than the usual one
-_NOISE, _LEAST_WIDE = 0.015, 0.1
-_TURN_DOUBT = 0.23  # by which an eye may seem wider from 45° away
+_NOISE, _SHUT, _LEAST_WIDE = 0.015, 0.95, 0.1
+_TURN_DOUBT = 0.3  # by which an eye may seem wider from 45° away
 _LOWERED = 0.07  # by which a lid must read more closed than at rest
 _UNCLEAR_WINK, _CLEAR_WINK = 0.4, 0.6  # the difference between the lids
 WINK_SECONDS = 0.1  # that it must last, as one lid often leads the other in a blink
@@ -58,7 +58,7 @@ def write_lids(
     least_wide = _LEAST_WIDE + _TURN_DOUBT * min(turned_apart(face, rest), 1.0)
     for side, lid in enumerate((BLINK_RIGHT, BLINK_LEFT)):
         closure = (both + apart * ((left if side else right) - both)) * seen
-        blink = ramp(closure, _NOISE, 1 - _NOISE)
+        blink = ramp(closure, _NOISE, _SHUT)
         weights[lid], weights[_WIDES[side]] = blink, ramp(-closure, least_wide, least_wide - _WIDE)
         weights[_SQUINTS[side]] *= 1 - blink  # a shut eye only looks like a squinting one
     return apart
@@ -78,4 +78,6 @@ def _closure(
         return 1 - opening / expected
     # A rest with lowered lids does not say how far this eye opens, so it must open past the usual one to be wide.
     opening = (rig.shut_lid - closed) / (rig.shut_lid - min(usual, 1.5 * rig.open_lid - 0.5 * usual))
+    # It also seems to look up, so eyes that open from it only seem to look down.
+    expected += max(by_gaze, 0.0) * ramp(usual - rig.open_lid, 0.0, _MOST_OWN_CLOSURE)
     return min(expected - opening, 0.0)
