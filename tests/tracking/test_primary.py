@@ -5,12 +5,16 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from benchmarks.clips import Head, load_clip, with_noise
 from facewire_train.demo import REST_POSE, Act, render
-from tests.tracking.acting import SIZE, drawn, play, room, shifted
+from tests.tracking.acting import SIZE, drawn, play, room, shifted, shown
 from tracker import Tracker
 from tracker.calibration import Calibration
+from tracker.follow.life import Life
+from tracker.model.loading import load_models
+from tracker.vision.image import image_of
 
 PORTRAIT = (-0.55, -1.6)
 TURNED = Calibration(pose=(40, 0, 0, 0, 0, -0.6), gaze=(0, 0), expression={})
@@ -56,6 +60,18 @@ def crossed(picture, index):
 def test_a_disturbed_portrait_does_not_pass_for_a_live_face(disturb):
     before = [disturb(scene(PORTRAIT), index) for index in range(60)]
     assert primaries(with_noise(before + talking(30, PORTRAIT, (0.1, -0.7)), 3))[-1].pose.x > 0
+
+
+@pytest.mark.parametrize(("later", "is_live"), [({}, False), ({"jawOpen": 0.3}, True)])
+def test_lips_that_part_are_a_sign_of_life_only_if_the_picture_shows_it(later, is_live):
+    model, (picture, points) = load_models(None)[0], drawn()
+    life, first = Life(model.verifier, 0.0), image_of(picture)
+    fit = model.fitter.settle(first, model.fitter.place_of((points @ [1, 1j]).astype(np.complex64)))
+    parted = fit.points.copy()
+    parted[66] += 0.06j * fit.place.width
+    life.watch(first, fit, 0.0)
+    life.watch(image_of(shown(1, **later)[0]), replace(fit, points=parted), 0.1)
+    assert life.is_live(0.1) == is_live
 
 
 def test_a_user_who_only_sways_a_little_keeps_the_seat_from_a_talking_bystander():

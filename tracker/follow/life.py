@@ -20,6 +20,7 @@ _WATCH_SECONDS, _PICTURE_WATCH_SECONDS = 0.09, 0.29
 _LEAST_DIFFERENCE, _MOST_IN_MOVING, _MOST_IN_STIRRING = 0.001, 0.1, 0.35
 _UPPER, _LOWER = [37, 43, 62], [41, 47, 66]  # across both eyes and the mouth
 _EYE_DISTANCE = 0.63  # face widths
+_SAFETY = 1.5  # the expected error is a mean, and parted lips are less sure than most points
 _ROOM_PLACES = (0.12 + 0.15j, 0.5 + 0.1j, 0.88 + 0.15j, 0.1 + 0.55j, 0.9 + 0.55j)  # as shares of the picture
 _BODY_REACH = 1.6  # face widths
 
@@ -55,7 +56,7 @@ class Life:
         # Whatever passes before a picture, or shades it, pulls the fit about. It also changes the thumbnail.
         difference = 1 - thumbnail @ earlier.thumbnail if earlier else 1.0
         if earlier and (
-            (difference < _MOST_IN_STIRRING and _has_stirred(earlier.fit, fit))
+            (_LEAST_DIFFERENCE < difference < _MOST_IN_STIRRING and _has_stirred(earlier.fit, fit))
             or (difference < _MOST_IN_MOVING and self._has_moved(image, earlier, fit.place, thumbnail))
         ):
             self._last_sign, self._earlier, self.next_watch = now, None, now + _LIVE_SECONDS / 2
@@ -85,4 +86,4 @@ def _has_stirred(earlier: Fit, fit: Fit) -> bool:
     """Whether an eye or the mouth has opened or shut by more than the errors of both fits, which must be clear."""
     gaps = [np.abs(each.points[_UPPER] - each.points[_LOWER]) / each.place.width for each in (earlier, fit)]
     error = expected_error(earlier.readings) + expected_error(fit.readings)
-    return bool(np.abs(gaps[0] - gaps[1]).max() > _EYE_DISTANCE * error) and is_clear(earlier) and is_clear(fit)
+    return bool(np.abs(gaps[0] - gaps[1]).max() > _SAFETY * _EYE_DISTANCE * error) and is_clear(earlier) and is_clear(fit)
