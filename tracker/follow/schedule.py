@@ -44,7 +44,7 @@ def upright(image: Image, region: Region) -> list[Pass]:
     """Passes for every face that touches `region`, the large faces first."""
     coarse, fine = _narrowest(image, _COARSE_COST), _narrowest(image, _FINE_COST)
     return [
-        Pass(region, coarse, math.inf, 1, 1, 24),
+        Pass(region, coarse, math.inf, 1, 1, 32),
         *([Pass(region, fine, coarse, 1, 1, 12)] if fine < coarse else []),
     ]
 
