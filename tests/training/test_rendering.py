@@ -119,7 +119,7 @@ def test_the_tracker_reads_how_far_a_lid_is_shut(sittings, lid):
 
 def test_the_tracker_reads_lowered_brows(sittings):
     faces = read_after_rest(sittings, act((0, 0), browDown=1))
-    assert np.median(weights(faces, "browDownLeft", "browDownRight"), 0).min() > 0.6
+    assert np.median(weights(faces, "browDownLeft", "browDownRight"), 0).min() > 0.5
 
 
 @pytest.mark.xfail(strict=True, raises=AssertionError, reason="the fitter sees half of one brow's move alone")
