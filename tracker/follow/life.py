@@ -85,5 +85,5 @@ def _is_nearer(earlier: np.ndarray, moved: np.ndarray, unmoved: np.ndarray, leas
 def _has_stirred(earlier: Fit, fit: Fit) -> bool:
     """Whether an eye or the mouth has opened or shut by more than the errors of both fits, which must be clear."""
     gaps = [np.abs(each.points[_UPPER] - each.points[_LOWER]) / each.place.width for each in (earlier, fit)]
-    error = expected_error(earlier.readings) + expected_error(fit.readings)
-    return bool(np.abs(gaps[0] - gaps[1]).max() > _SAFETY * _EYE_DISTANCE * error) and is_clear(earlier) and is_clear(fit)
+    error = _SAFETY * (expected_error(earlier.readings) + expected_error(fit.readings))
+    return bool(np.abs(gaps[0] - gaps[1]).max() > _EYE_DISTANCE * error) and is_clear(earlier) and is_clear(fit)

@@ -33,7 +33,7 @@ class _Schedule:
     echo: int
 
 
-# Seeing each scene six times is the quickest way to a good fitter. Its last precision needs fresher ones.
+# Scenes are costly, so the fitter first sees each six times. It is then refined on fresher ones.
 _SCHEDULES = {
     "fitter": _Schedule(22_000, 4e-3, 320, echo=6),
     "proposer": _Schedule(7000, 1e-2, 128, echo=2),
